@@ -179,7 +179,8 @@ impl Poller {
         };
         let state = feed.state.lock();
         let wanted = state.listeners.iter().map(|listener| listener.interval.unwrap_or(adaptive));
-        let interval = wanted.min().unwrap_or(DEFAULT_INTERVAL).mul_f64(pace.phase);
-        (!state.refresh_wanted).then(|| (pace.started + interval).max(pace.not_before))
+        let interval = wanted.min().unwrap_or(DEFAULT_INTERVAL);
+        let due = self.share.nearest_tick(pace.started + interval.mul_f64(pace.phase), interval);
+        (!state.refresh_wanted).then(|| due.max(pace.not_before))
     }
 }

@@ -4,9 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 /// KEDA's `pollingInterval`, and the slowest that adaptive polling gets.
 pub const DEFAULT_INTERVAL: Duration = Duration::from_secs(30);
 const QUICKEST: Duration = Duration::from_secs(1);
+
+/// Waking costs more than a poll, so the polls of a crowded server go about this many together.
+const POLLS_IN_A_TICK: u32 = 8;
+/// An interval has at least this many ticks, so that no poll is moved by 1% of it.
+const FEWEST_TICKS: u32 = 60;
 
 /// What adaptive polling may ask of one server.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,9 +34,17 @@ impl Budget {
     }
 }
 
-/// The count of feeds that poll one server.
-#[derive(Default)]
-pub(super) struct Server(AtomicU32);
+/// The feeds that poll one server.
+pub(super) struct Server {
+    feeds: AtomicU32,
+    first_tick: Instant,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self { feeds: AtomicU32::new(0), first_tick: Instant::now() }
+    }
+}
 
 /// One feed's part of a server's budget.
 pub(super) struct Share {
@@ -39,20 +54,35 @@ pub(super) struct Share {
 
 impl Server {
     pub(super) fn share(self: Arc<Self>, budget: Budget) -> Share {
-        self.0.fetch_add(1, Ordering::Relaxed);
+        self.feeds.fetch_add(1, Ordering::Relaxed);
         Share { server: self, budget }
     }
 }
 
 impl Share {
     pub(super) fn interval(&self, latency: Duration) -> Duration {
-        self.budget.interval(self.server.0.load(Ordering::Relaxed), latency)
+        self.budget.interval(self.feeds(), latency)
+    }
+
+    /// The server's tick that is nearest to `due`. A whole number of ticks make an `interval`, so a
+    /// poll is moved once, and those after it keep their pace.
+    pub(super) fn nearest_tick(&self, due: Instant, interval: Duration) -> Instant {
+        let tick = interval / (self.feeds() / POLLS_IN_A_TICK).max(FEWEST_TICKS);
+        if self.feeds() <= FEWEST_TICKS || tick.is_zero() {
+            return due;
+        }
+        let ticks = (due - self.server.first_tick).div_duration_f64(tick).round();
+        self.server.first_tick + tick.mul_f64(ticks)
+    }
+
+    fn feeds(&self) -> u32 {
+        self.server.feeds.load(Ordering::Relaxed)
     }
 }
 
 impl Drop for Share {
     fn drop(&mut self) {
-        self.server.0.fetch_sub(1, Ordering::Relaxed);
+        self.server.feeds.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -86,6 +116,21 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_tick_moves_a_poll_slightly_and_only_once(
+            feeds in 1..20_000u32, seconds in 1..3600u64, millis in 0..10_000_000_000u64,
+        ) {
+            let server = Arc::new(Server { feeds: feeds.into(), ..Server::default() });
+            let interval = Duration::from_secs(seconds);
+            let due = server.first_tick + Duration::from_millis(millis);
+            let share = server.share(BUDGET);
+            let apart = |a: Instant, b: Instant| a.max(b) - a.min(b);
+            let first = share.nearest_tick(due, interval);
+            prop_assert!(apart(first, due) < interval / 100);
+            let second = share.nearest_tick(first + interval, interval);
+            prop_assert!(apart(second, first + interval) < Duration::from_micros(10));
+        }
 
         #[test]
         fn feeds_quicker_than_keda_stay_within_the_budget(

@@ -141,3 +141,19 @@ async fn a_hung_source_delays_no_other() {
     let level = quick.read(None).unwrap().outcome.unwrap().level;
     assert!(matches!(level, upswell_scaler::Level::Value(20.0..)), "{level:?}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_polls_of_a_crowded_server_go_a_few_at_a_time() {
+    let (registry, fetches) = registry();
+    let _polled: Vec<_> =
+        (0..1000).map(|query| subscribe(&registry, "quick", query, Some(30))).collect();
+    pass(60).await;
+    let mut batches = Vec::new();
+    for _ in 0..3000 {
+        let before = fetches();
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        batches.extend(Some(fetches() - before).filter(|polls| *polls > 0));
+    }
+    assert_eq!(batches.iter().sum::<usize>(), 1000, "each is polled once in its interval");
+    assert!(batches.len() <= 125 && batches.iter().all(|polls| *polls < 50), "{batches:?}");
+}
