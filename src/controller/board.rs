@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard, RwLock};
-use tokio::sync::watch;
+use tokio::sync::Notify;
 
 use super::scaled_job::JobReports;
 use super::{Entry, Latest, ObjectKey, ObjectKind, Record};
@@ -35,8 +35,10 @@ pub struct Report {
     pub(super) feeds: Vec<Option<Arc<Feed>>>,
 }
 
+#[derive(Default)]
 struct Slot {
-    report: watch::Sender<Option<Arc<Report>>>,
+    report: Mutex<Option<Arc<Report>>>,
+    shown: Notify,
     asked: Mutex<Option<SystemTime>>,
     record: Mutex<Record>,
 }
@@ -50,11 +52,7 @@ pub(super) struct Post {
 
 impl Board {
     pub(super) fn post(self: &Arc<Self>, key: ObjectKey) -> Post {
-        let slot = Arc::new(Slot {
-            report: watch::Sender::new(None),
-            asked: Mutex::new(None),
-            record: Mutex::default(),
-        });
+        let slot = Arc::<Slot>::default();
         self.objects.write().insert(key.clone(), slot.clone());
         Post { board: self.clone(), key, slot }
     }
@@ -64,7 +62,7 @@ impl Board {
         let (objects, jobs) = (self.objects.read(), self.jobs.read());
         let objects = objects.iter().filter(|(key, _)| wanted(ObjectKind::ScaledObject, key));
         let objects = objects.filter_map(|(key, slot)| {
-            Some((key, Latest::Object(slot.report.borrow().clone()?), &slot.record))
+            Some((key, Latest::Object(slot.report.lock().clone()?), &slot.record))
         });
         let jobs = jobs.iter().filter(|(key, _)| wanted(ObjectKind::ScaledJob, key));
         let jobs =
@@ -86,7 +84,8 @@ impl Board {
 
 impl Post {
     pub fn show(&self, report: Arc<Report>) {
-        self.slot.report.send_replace(Some(report));
+        *self.slot.report.lock() = Some(report);
+        self.slot.shown.notify_waiters();
     }
 
     /// Stops answering for the object, and lets its feeds go.
@@ -132,9 +131,9 @@ impl MetricSource for Board {
 impl Slot {
     async fn answer(&self, metric: &str, asked: SystemTime) -> Result<MetricValue, MetricError> {
         let deadline = tokio::time::Instant::now() + PATIENCE;
-        let mut reports = self.report.subscribe();
         loop {
-            let report = reports.borrow_and_update().clone();
+            let newer = self.shown.notified();
+            let report = self.report.lock().clone();
             let answer = report.as_ref().map(|report| report.answer(metric)).transpose()?;
             if let Some((report, answer)) = report.as_ref().zip(answer) {
                 let freshness = answer.freshness(asked);
@@ -146,7 +145,7 @@ impl Slot {
                     return served(answer, answer.value.clone());
                 }
             }
-            if tokio::time::timeout_at(deadline, reports.changed()).await.is_err() {
+            if tokio::time::timeout_at(deadline, newer).await.is_err() {
                 let starting =
                     || MetricError::Unavailable("the ScaledObject has not been read yet".into());
                 let answer = answer.ok_or_else(starting)?;

@@ -1,6 +1,6 @@
 //! Calling the API server gently: few calls at once, a deadline on each, and back-off between tries.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
@@ -195,10 +195,15 @@ impl Chore {
 }
 
 /// A digest of a value, to notice a change without keeping a copy.
-pub(super) fn fingerprint(value: &impl Serialize) -> u64 {
+pub(super) fn digest(value: &impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
-    hasher.write(&serde_json::to_vec(value).unwrap_or_default());
+    value.hash(&mut hasher);
     hasher.finish()
+}
+
+/// The [`digest`] of a value's JSON.
+pub(super) fn fingerprint(value: &impl Serialize) -> u64 {
+    digest(&serde_json::to_vec(value).unwrap_or_default())
 }
 
 /// Remembers what the API server made of our last write. A field that it prunes, or that a webhook

@@ -2,6 +2,8 @@
 //!
 //! A message holds no value or count that moves with the load, or every poll would be a write.
 
+use std::borrow::Cow;
+
 use upswell_scaler::text::printable;
 
 use crate::plan::Problem;
@@ -24,25 +26,28 @@ pub const QUOTE_SOURCES: [&str; 4] =
 
 const MAX_MESSAGE_CHARS: usize = 4000;
 
+type Text = Cow<'static, str>;
+
 /// What a condition should say.
+#[derive(Hash)]
 pub enum Verdict {
     /// True, False or Unknown, with a reason and a message.
-    Is(Option<bool>, String, String),
+    Is(Option<bool>, Text, Text),
     /// Nothing new is known, so what is stored stands.
     Unchanged,
     /// It does not apply to this object.
     Absent,
 }
 
-pub fn yes(reason: &str, message: impl Into<String>) -> Verdict {
+pub fn yes(reason: impl Into<Text>, message: impl Into<Text>) -> Verdict {
     Verdict::Is(Some(true), reason.into(), message.into())
 }
 
-pub fn no(reason: &str, message: impl Into<String>) -> Verdict {
+pub fn no(reason: impl Into<Text>, message: impl Into<Text>) -> Verdict {
     Verdict::Is(Some(false), reason.into(), message.into())
 }
 
-pub fn unknown(reason: &str, message: impl Into<String>) -> Verdict {
+pub fn unknown(reason: impl Into<Text>, message: impl Into<Text>) -> Verdict {
     Verdict::Is(None, reason.into(), message.into())
 }
 
@@ -55,7 +60,7 @@ pub fn set(conditions: &mut Vec<Condition>, type_: &str, verdict: Verdict) {
     let position = conditions.iter().position(|condition| condition.type_ == type_);
     let (status, reason, message) = match verdict {
         Verdict::Is(status, reason, message) => {
-            (status, reason, printable(&message, MAX_MESSAGE_CHARS))
+            (status, reason.into_owned(), printable(&message, MAX_MESSAGE_CHARS))
         }
         Verdict::Unchanged if position.is_some() => return,
         Verdict::Unchanged => (None, "UnknownState".into(), "Not known yet".into()),
@@ -79,7 +84,7 @@ pub fn pod_settings(findings: &[Finding], preface: Option<String>) -> Verdict {
     Verdict::Is(
         Some(worst.severity != Severity::Error),
         worst.code.reason().into(),
-        lines.join(" "),
+        lines.join(" ").into(),
     )
 }
 

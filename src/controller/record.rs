@@ -67,6 +67,11 @@ impl Record {
         }));
     }
 
+    /// Whether it has taken in this edition of its object.
+    pub fn describes(&self, edition: u64) -> bool {
+        self.edition == Some(edition)
+    }
+
     /// Whether it has taken in its object.
     pub fn is_described(&self) -> bool {
         self.edition.is_some()

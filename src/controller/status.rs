@@ -109,22 +109,25 @@ pub fn authentication_names(triggers: &[Trigger]) -> Option<String> {
     distinct(triggers.iter().filter_map(|trigger| Some(&trigger.authentication_ref.as_ref()?.name)))
 }
 
+/// The name of each metric and, once its trigger has been read, whether that is active.
+pub fn activities(triggers: &[TriggerFacts]) -> impl Iterator<Item = (&String, Option<bool>)> {
+    triggers.iter().flat_map(|TriggerFacts { metrics, observation, .. }| {
+        let active = (*observation != Observation::Pending)
+            .then(|| observation.reading().is_some_and(|reading| reading.active));
+        metrics.iter().map(move |metric| (&metric.name, active))
+    })
+}
+
 /// `triggersActivity`. A trigger that has not been read yet keeps what it had `before`.
-pub fn triggers_activity(
-    triggers: &[TriggerFacts],
+pub fn triggers_activity<'a>(
+    activities: impl IntoIterator<Item = (&'a String, Option<bool>)>,
     before: &BTreeMap<String, TriggerActivity>,
 ) -> BTreeMap<String, TriggerActivity> {
-    let metrics = triggers.iter().flat_map(|t| t.metrics.iter().map(move |m| (t, &m.name)));
-    let activity = |(trigger, name): (&TriggerFacts, &String)| {
-        let activity = match &trigger.observation {
-            Observation::Pending => before.get(name)?.clone(),
-            seen => TriggerActivity {
-                is_active: Some(seen.reading().is_some_and(|reading| reading.active)),
-            },
-        };
-        Some((name.clone(), activity))
+    let entry = |(name, is_active): (&String, Option<bool>)| match is_active {
+        Some(_) => Some((name.clone(), TriggerActivity { is_active })),
+        None => Some((name.clone(), before.get(name)?.clone())),
     };
-    metrics.filter_map(activity).collect()
+    activities.into_iter().filter_map(entry).collect()
 }
 
 /// Each name once, in order, between commas.

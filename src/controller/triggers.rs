@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 
 use futures::FutureExt;
 use tokio::sync::Notify;
-use upswell_scaler::{Built, Metric, Pod, ResourceMetric};
+use upswell_scaler::{Built, Metric, MetricType, Pod, ResourceMetric};
 
-use super::Context;
 use super::calls::{Chore, fingerprint};
+use super::{Context, ObjectKey, ObjectKind};
 use crate::clock;
 use crate::decide::{Observation, TriggerFacts};
 use crate::plan::credentials::{CredentialError, Credentials, LazyPodSpec, Resolver};
@@ -129,12 +129,12 @@ impl Triggers {
         }
     }
 
-    /// Keeps every working trigger polled. `id` names the object among all kinds in its namespace.
+    /// Keeps every working trigger polled.
     pub fn poll(
         &mut self,
         context: &Context,
-        namespace: &str,
-        id: &str,
+        kind: ObjectKind,
+        key: &ObjectKey,
         interval: Option<Duration>,
         wake: &Arc<Notify>,
     ) {
@@ -142,8 +142,9 @@ impl Triggers {
             let Some(instance) = slot.plan.instance() else { continue };
             if slot.subscription.as_ref().is_none_or(|(current, _)| *current != interval) {
                 slot.subscription = None;
-                let id = format!("{id}/{}", slot.plan.index);
-                let subscriber = Subscriber { namespace, id, interval, wake: wake.clone() };
+                let id = format!("{kind}/{}/{}", key.name, slot.plan.index);
+                let subscriber =
+                    Subscriber { namespace: &key.namespace, id, interval, wake: wake.clone() };
                 slot.subscription =
                     Some((interval, context.readings.subscribe(instance.clone(), subscriber)));
             }
@@ -179,6 +180,10 @@ impl Triggers {
 
     pub fn name_busy_pods(&self) -> bool {
         self.slots.iter().any(|slot| slot.names_busy_pods)
+    }
+
+    pub fn have_whole_value_target(&self) -> bool {
+        self.slots.iter().any(|slot| slot.plan.metric_type == MetricType::Value)
     }
 
     pub fn are_all_broken(&self) -> bool {

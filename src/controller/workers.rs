@@ -120,8 +120,7 @@ impl<W: Worker> Workers<W> {
         .await;
     }
 
-    fn apply(&self, mut object: Box<W::Object>) {
-        slim(&mut *object);
+    fn apply(&self, object: Box<W::Object>) {
         let mut tasks = self.tasks.lock();
         let (mailbox, _) = tasks.entry(ObjectKey::of(object.meta())).or_insert_with_key(|key| {
             let mailbox = Arc::new(Mailbox {
@@ -146,7 +145,7 @@ impl<W: Worker> Workers<W> {
     }
 }
 
-/// Drops the parts of an object that no worker reads.
+/// Drops the parts of an object that no worker reads. The reply to a write has them all.
 pub(super) fn slim(object: &mut impl Resource) {
     let metadata = object.meta_mut();
     metadata.managed_fields = None;

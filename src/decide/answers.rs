@@ -74,6 +74,7 @@ pub(super) fn prepare(plan: &Plan, facts: &Facts, now: SystemTime, decision: &mu
     let Decision { demand, protection, state, answers, holds, recount, refresh_since, .. } =
         decision;
     let pods = PodCounts::of(facts);
+    answers.reserve_exact(demand.signals.len());
     for (index, signal) in demand.signals.iter().enumerate() {
         let triggers = &facts.triggers[signal.triggers.clone()];
         let guards_pods =

@@ -64,6 +64,7 @@ pub enum Value {
 }
 
 pub(super) fn assess(plan: &Plan, facts: &Facts, health: &mut Vec<Health>) -> Demand {
+    health.reserve_exact(facts.triggers.len().saturating_sub(health.len()));
     health.resize(facts.triggers.len(), Health::default());
     let fallbacks: Vec<Option<FallbackPlan>> = (facts.triggers.iter().zip(health))
         .map(|(trigger, health)| fallback_of(plan, &trigger.observation, health))
@@ -77,8 +78,11 @@ pub(super) fn assess(plan: &Plan, facts: &Facts, health: &mut Vec<Health>) -> De
     };
     // cpu and memory cannot wake a workload, so one that has nothing else never sleeps.
     let activity = readings.iter().map(|(_, activity)| *activity).max().unwrap_or(Activity::Active);
+    // The latest decision of every object stays in memory, so it keeps no room to spare.
+    let mut signals = Vec::with_capacity(readings.len());
+    signals.extend(readings.into_iter().map(|(signal, _)| signal));
     Demand {
-        signals: readings.into_iter().map(|(signal, _)| signal).collect(),
+        signals,
         activity: if plan.forced_active { Activity::Active } else { activity },
         falling_back: fallbacks.iter().any(Option::is_some),
     }

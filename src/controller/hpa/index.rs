@@ -16,7 +16,7 @@ use crate::plan::{ExternalMetric, Target, annotations, to_milli};
 use crate::resources::Condition;
 
 /// What workers ask of an HPA.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct HpaView {
     pub name: String,
     pub uid: String,

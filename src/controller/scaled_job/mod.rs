@@ -26,7 +26,7 @@ use super::status::StatusWriter;
 use super::triggers::{Sources, Triggers};
 use super::watch::{Scope, Version};
 use super::workers::{Worker, Workers, slim};
-use super::{Context, ObjectKey};
+use super::{Context, ObjectKey, ObjectKind};
 use crate::clock;
 use crate::decide::jobs::{JobDecision, JobFacts, JobState, decide_jobs, outdated_jobs};
 use crate::plan::credentials::CredentialError;
@@ -106,7 +106,8 @@ struct JobWorker {
 impl Worker for JobWorker {
     type Object = Stored;
 
-    fn new(context: Arc<Context>, stored: Box<Stored>, wake: Arc<Notify>) -> Self {
+    fn new(context: Arc<Context>, mut stored: Box<Stored>, wake: Arc<Notify>) -> Self {
+        slim(&mut *stored);
         let (key, edition) = (ObjectKey::of(&stored.metadata), edition(&stored));
         let (object, plan, blueprint) = parse(&context, *stored);
         let mut triggers = Triggers::default();
@@ -276,8 +277,7 @@ impl JobWorker {
             Box::pin(triggers.build(context, sources)).await;
         }
         let state = *self.state.get_or_insert_with(|| JobState::starting(clock::now()));
-        let id = format!("ScaledJob/{}", key.name);
-        triggers.poll(context, &key.namespace, &id, self.plan.polling, &self.wake);
+        triggers.poll(context, ObjectKind::ScaledJob, key, self.plan.polling, &self.wake);
         Some(state)
     }
 }

@@ -11,7 +11,9 @@ use crate::controller::conditions::{
     self, ACTIVE, PARTIAL_TRIGGER_ERROR, PAUSED, POD_TEMPLATE_VALID, QUOTE_SOURCES, READY,
     SETTINGS_APPLIED, TRIGGER_ERROR, Verdict, no, set, unknown, yes,
 };
-use crate::controller::status::{authentication_names, trigger_types, triggers_activity};
+use crate::controller::status::{
+    activities, authentication_names, trigger_types, triggers_activity,
+};
 use crate::controller::workers::Worker;
 use crate::plan::Problem;
 use crate::resources::{Condition, ScaledJob, ScaledJobStatus};
@@ -87,7 +89,7 @@ impl JobWorker {
             let metrics = report.triggers.iter().flat_map(|trigger| &trigger.metrics);
             status.external_metric_names = metrics.map(|metric| metric.name.clone()).collect();
             status.triggers_activity =
-                triggers_activity(&report.triggers, &status.triggers_activity);
+                triggers_activity(activities(&report.triggers), &status.triggers_activity);
         }
         let paused = match self.plan.paused {
             true => yes("ScaledJobPaused", "No Job is created or deleted"),
@@ -113,9 +115,9 @@ impl JobWorker {
             [&self.creating, &self.rollout].into_iter().filter_map(|chore| chore.failure());
         let causes = demand.failures.join("; ");
         match (&report.refusal, writes.find(|failure| !failure.is_conflict())) {
-            (Some(refusal), _) => no(CHECK_FAILED, refusal),
+            (Some(refusal), _) => no(CHECK_FAILED, refusal.clone()),
             _ if self.plan.paused => ready,
-            (_, Some(failure)) => no(CHECK_FAILED, &failure.message),
+            (_, Some(failure)) => no(CHECK_FAILED, failure.message.clone()),
             _ if self.triggers.are_all_broken() => {
                 no(CHECK_FAILED, Problem::join(self.triggers.problems()))
             }

@@ -1,6 +1,5 @@
 //! Keeping the object's HPA as it should be, and leaving every other HPA alone.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use kube::{Api, ResourceExt};
 
 use super::ObjectWorker;
 use crate::controller::ObjectKey;
-use crate::controller::calls::{Chore, Failure, LastWrite, fingerprint, unless_gone};
+use crate::controller::calls::{Chore, Failure, LastWrite, digest, fingerprint, unless_gone};
 use crate::controller::hpa::{self, HpaView, Meaning, Metrics};
 use crate::decide::{HpaFacts, TriggerFacts};
 use crate::plan::annotations::TRANSFER_HPA_OWNERSHIP;
@@ -21,6 +20,9 @@ const CONFLICT_RECHECK: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Autoscaler {
+    /// The HPAs that concern the object, by name, as of the last look: those on its target, and
+    /// those with the name that it wants or that its status gives.
+    near: Vec<Arc<HpaView>>,
     /// Why the object may not have an HPA.
     pub conflict: Option<String>,
     /// The meaning of the wanted HPA, and a digest of what that was worked out from.
@@ -30,12 +32,24 @@ pub(super) struct Autoscaler {
 }
 
 impl ObjectWorker {
-    fn named_hpa(&self, name: &str) -> Option<Arc<HpaView>> {
-        self.context.hpas.get(&ObjectKey::new(&self.key.namespace, name))
+    pub(super) fn look_at_hpas(&mut self) {
+        let Self { context, key, object, plan, autoscaler: Autoscaler { near, .. }, .. } = self;
+        *near = context.hpas.scaling(&key.namespace, &plan.target);
+        for name in [&plan.hpa_name].into_iter().chain(&object.hpa_name) {
+            if near.iter().all(|hpa| hpa.name != *name) {
+                near.extend(context.hpas.get(&ObjectKey::new(&key.namespace, name)));
+            }
+        }
+        near.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    }
+
+    /// The HPA that has the wanted name, whoever owns it.
+    fn namesake(&self) -> Option<&Arc<HpaView>> {
+        self.autoscaler.near.iter().find(|hpa| hpa.name == self.plan.hpa_name)
     }
 
     fn owns(&self, hpa: &HpaView) -> bool {
-        hpa.is_owned_by(self.object.metadata.uid.as_deref())
+        hpa.is_owned_by(self.object.uid.as_deref())
     }
 
     /// An HPA that another ScaledObject controls is never taken from it.
@@ -45,23 +59,13 @@ impl ObjectWorker {
     }
 
     /// The object's HPA, under its wanted name.
-    pub(super) fn hpa(&self) -> Option<Arc<HpaView>> {
-        self.named_hpa(&self.plan.hpa_name).filter(|hpa| self.owns(hpa))
+    pub(super) fn hpa(&self) -> Option<&Arc<HpaView>> {
+        self.namesake().filter(|hpa| self.owns(hpa))
     }
 
     /// Every HPA of ours, under an earlier name too.
-    pub(super) fn owned_hpas(&self) -> Vec<Arc<HpaView>> {
-        let stored = self
-            .object
-            .status
-            .as_ref()
-            .and_then(|status| self.named_hpa(status.hpa_name.as_ref()?));
-        let mut hpas = self.context.hpas.scaling(&self.key.namespace, &self.plan.target);
-        hpas.extend(stored.into_iter().chain(self.hpa()));
-        hpas.retain(|hpa| self.owns(hpa));
-        hpas.sort_by(|a, b| a.name.cmp(&b.name));
-        hpas.dedup_by(|a, b| a.name == b.name);
-        hpas
+    pub(super) fn owned_hpas(&self) -> impl Iterator<Item = &Arc<HpaView>> {
+        self.autoscaler.near.iter().filter(|hpa| self.owns(hpa))
     }
 
     pub(super) fn hpa_facts(&self) -> Option<HpaFacts> {
@@ -77,6 +81,7 @@ impl ObjectWorker {
     }
 
     pub(super) fn find_conflict(&mut self) {
+        self.look_at_hpas();
         self.autoscaler.conflict = self.conflict();
         if self.autoscaler.conflict.is_some() && self.autoscaler.chore.failure().is_none() {
             self.autoscaler.chore.rest();
@@ -95,24 +100,21 @@ impl ObjectWorker {
                 "; delete it, or adopt it: give its name in spec.advanced.horizontalPodAutoscalerConfig.name and set {TRANSFER_HPA_OWNERSHIP}: \"true\""
             ),
         };
-        if let Some(namesake) =
-            self.named_hpa(&self.plan.hpa_name).filter(|hpa| !self.may_write(hpa))
-        {
+        if let Some(namesake) = self.namesake().filter(|hpa| !self.may_write(hpa)) {
             return Some(format!(
                 "{} already has the name that ours needs{}",
-                whose(&namesake),
-                advice(&namesake)
+                whose(namesake),
+                advice(namesake)
             ));
         }
         // Two HPAs on one target stop each other, so the later one gives way.
         let ours = self.hpa();
         let came_first = |other: &HpaView| {
             let rank = |hpa: &HpaView| (hpa.created, hpa.owner.is_some(), hpa.name.clone());
-            ours.as_ref().is_none_or(|ours| rank(other) < rank(ours))
+            ours.is_none_or(|ours| rank(other) < rank(ours))
         };
-        let others = self.context.hpas.scaling(&self.key.namespace, &self.plan.target);
-        let rival =
-            others.iter().find(|hpa| !self.may_write(hpa) && !hpa.may_share && came_first(hpa))?;
+        let mut others = self.autoscaler.near.iter().filter(|hpa| hpa.scales(&self.plan.target));
+        let rival = others.find(|hpa| !self.may_write(hpa) && !hpa.may_share && came_first(hpa))?;
         Some(format!("{} already scales {}{}", whose(rival), self.plan.target, advice(rival)))
     }
 
@@ -126,8 +128,8 @@ impl ObjectWorker {
         if !unwanted && (self.obstacle().is_some() || hopeless) {
             return false;
         }
-        let mut obsolete = self.owned_hpas();
-        obsolete.retain(|hpa| unwanted || hpa.name != self.plan.hpa_name);
+        let obsolete = self.owned_hpas().filter(|hpa| unwanted || hpa.name != self.plan.hpa_name);
+        let obsolete: Vec<_> = obsolete.cloned().collect();
         let outdated = !unwanted && !self.hpa_is_current(triggers, parked);
         if obsolete.is_empty() && !outdated {
             if self.autoscaler.chore.failure().is_some() {
@@ -146,6 +148,7 @@ impl ObjectWorker {
             }
         });
         let written = written.await;
+        self.look_at_hpas();
         // The outcome may be a conflict, which the next pass finds.
         self.wake.notify_one();
         self.autoscaler.chore.finish(written).is_some()
@@ -165,15 +168,14 @@ impl ObjectWorker {
         parked: bool,
     ) -> Option<HorizontalPodAutoscaler> {
         let target = self.target.handle.as_ref()?.resource();
-        Some(hpa::wanted(&self.object, &self.plan, target, &self.metrics(triggers), parked))
+        Some(hpa::wanted(&self.object.whole(), &self.plan, target, &self.metrics(triggers), parked))
     }
 
     fn hpa_is_current(&mut self, triggers: &[TriggerFacts], parked: bool) -> bool {
-        let mut inputs = DefaultHasher::new();
-        (self.edition, self.metrics(triggers), parked).hash(&mut inputs);
-        if self.autoscaler.wanted.as_ref().is_none_or(|(known, _)| *known != inputs.finish()) {
+        let inputs = digest(&(self.edition, self.metrics(triggers), parked));
+        if self.autoscaler.wanted.as_ref().is_none_or(|(known, _)| *known != inputs) {
             self.autoscaler.wanted =
-                self.wanted_hpa(triggers, parked).map(|hpa| (inputs.finish(), Meaning::of(&hpa)));
+                self.wanted_hpa(triggers, parked).map(|hpa| (inputs, Meaning::of(&hpa)));
         }
         self.hpa().zip(self.autoscaler.wanted.as_ref()).is_some_and(|(hpa, (_, wanted))| {
             hpa.meaning.satisfies(wanted)
@@ -193,7 +195,7 @@ impl ObjectWorker {
         let describe =
             |error: kube::Error| Failure::from(error).context(format!("cannot write HPA {name}"));
         let sent = fingerprint(&Meaning::of(&wanted));
-        let existing = match self.named_hpa(&name) {
+        let existing = match self.context.hpas.get(&ObjectKey::new(&self.key.namespace, &name)) {
             Some(_) => api.get_opt(&name).await.map_err(describe)?,
             None => None,
         };

@@ -2,6 +2,8 @@
 //!
 //! A message holds no value or count that moves with the load, or every poll would be a write.
 
+use std::borrow::Cow;
+
 use upswell_scaler::Level;
 use upswell_scaler::text::printable;
 
@@ -9,7 +11,7 @@ use super::ObjectWorker;
 use crate::controller::Report;
 use crate::controller::conditions::{
     self, ACTIVE, FALLBACK_EXISTS, PARTIAL_TRIGGER_ERROR, PAUSED, POD_TEMPLATE_VALID,
-    QUOTE_SOURCES, READY, SETTINGS_APPLIED, TRIGGER_ERROR, Verdict, find, no, set, unknown, yes,
+    QUOTE_SOURCES, READY, SETTINGS_APPLIED, TRIGGER_ERROR, Verdict, find, no, unknown, yes,
 };
 use crate::decide::{Activity, Hold, Value};
 use crate::plan::{FastScaleUp, Problem};
@@ -24,23 +26,21 @@ const FAST_SCALE_UP: &str = "FastScaleUp";
 const CHECK_FAILED: &str = "ScaledObjectCheckFailed";
 
 impl ObjectWorker {
-    pub(super) fn set_conditions(&self, report: &Report, conditions: &mut Vec<Condition>) {
+    pub(super) fn conditions(&self, report: &Report) -> Vec<(&'static str, Verdict)> {
+        let missing = |problem| no("MissingResourceRequest", problem);
         // KEDA's four come first and in its order, since scripts read them by position.
-        set(conditions, READY, self.ready(report));
-        set(conditions, ACTIVE, self.active(report));
-        set(conditions, FALLBACK, fallback(report));
-        set(conditions, PAUSED, self.paused());
-        set(conditions, HPA_ACTIVE, self.hpa_active());
-        set(conditions, POD_TEMPLATE_VALID, self.pod_template_valid());
-        set(conditions, SETTINGS_APPLIED, self.settings_applied());
-        let requests = self.requests.problem.clone();
-        set(
-            conditions,
-            REQUESTS_SET,
-            requests.map_or(Verdict::Absent, |problem| no("MissingResourceRequest", problem)),
-        );
-        set(conditions, BUSY_PODS_PROTECTED, self.busy_pods_protected(report));
-        set(conditions, FAST_SCALE_UP, self.fast_scale_up(report));
+        vec![
+            (READY, self.ready(report)),
+            (ACTIVE, self.active(report)),
+            (FALLBACK, fallback(report)),
+            (PAUSED, self.paused()),
+            (HPA_ACTIVE, self.hpa_active()),
+            (POD_TEMPLATE_VALID, self.pod_template_valid()),
+            (SETTINGS_APPLIED, self.settings_applied()),
+            (REQUESTS_SET, self.requests.problem.clone().map_or(Verdict::Absent, missing)),
+            (BUSY_PODS_PROTECTED, self.busy_pods_protected(report)),
+            (FAST_SCALE_UP, self.fast_scale_up(report)),
+        ]
     }
 
     fn ready(&self, report: &Report) -> Verdict {
@@ -60,7 +60,7 @@ impl ObjectWorker {
         let writes =
             [&self.autoscaler.chore, &self.scaling].into_iter().filter_map(|chore| chore.failure());
         if let Some(failure) = writes.into_iter().find(|failure| !failure.is_conflict()) {
-            return no(CHECK_FAILED, &failure.message);
+            return no(CHECK_FAILED, failure.message.clone());
         }
         if !paused && self.triggers.are_all_broken() {
             return no(CHECK_FAILED, Problem::join(self.triggers.problems()));
@@ -84,6 +84,10 @@ impl ObjectWorker {
         let no_data: String = empty
             .map(|t| format!("; trigger {} has no data, which counts as 0", t.label))
             .collect();
+        let noting = |message: &'static str| match no_data.is_empty() {
+            true => Cow::from(message),
+            false => format!("{message}{no_data}").into(),
+        };
         let cooling = decision.holds.iter().any(|hold| matches!(hold, Hold::Cooldown(_)));
         match decision.demand.activity {
             _ if self.plan.pause.is_some() => Verdict::Unchanged,
@@ -93,12 +97,11 @@ impl ObjectWorker {
             Activity::Active if self.plan.forced_active => {
                 yes("ScalerActive", "Activation is forced")
             }
-            Activity::Active => yes("ScalerActive", format!("A trigger is active{no_data}")),
-            Activity::Inactive if cooling => no(
-                "ScalerCooldown",
-                format!("No trigger is active, and the cooldown has not ended{no_data}"),
-            ),
-            Activity::Inactive => no("ScalerNotActive", format!("No trigger is active{no_data}")),
+            Activity::Active => yes("ScalerActive", noting("A trigger is active")),
+            Activity::Inactive if cooling => {
+                no("ScalerCooldown", noting("No trigger is active, and the cooldown has not ended"))
+            }
+            Activity::Inactive => no("ScalerNotActive", noting("No trigger is active")),
             Activity::Unknown if decision.demand.is_pending() => Verdict::Unchanged,
             Activity::Unknown => {
                 no("ScalerNotActive", "A trigger cannot be read, so the count holds")
@@ -119,7 +122,7 @@ impl ObjectWorker {
     }
 
     fn hpa_active(&self) -> Verdict {
-        let Some(scaling) = self.hpa().and_then(|hpa| hpa.scaling.clone()) else {
+        let Some(scaling) = self.hpa().and_then(|hpa| hpa.scaling.as_ref()) else {
             return Verdict::Absent;
         };
         match (scaling.status.as_str(), scaling.reason.as_str()) {
@@ -127,8 +130,8 @@ impl ObjectWorker {
             (_, "ScalingDisabled") => {
                 yes("ScalingDisabled", "The HPA rests while the target has no replicas")
             }
-            (_, "") => no("HPAMetricsUnavailable", scaling.message),
-            (_, reason) => no(reason, scaling.message),
+            (_, "") => no("HPAMetricsUnavailable", scaling.message.clone()),
+            (_, reason) => no(reason.to_owned(), scaling.message.clone()),
         }
     }
 
@@ -195,6 +198,7 @@ impl ObjectWorker {
     /// Sends an event for each condition that has changed since `before`.
     pub(super) fn announce_changes(&mut self, before: &[Condition]) {
         let Self { object, announcer, plan, .. } = self;
+        let object = &object.whole();
         let was = |type_, status: &str| find(before, type_).is_some_and(|old| old.status == status);
         let after = object.status.as_ref().map_or(&[][..], |status| &status.conditions);
         for (old, new) in conditions::changes(before, after) {
@@ -232,7 +236,12 @@ impl ObjectWorker {
 
     pub(super) fn announce_findings(&mut self, before: &[Condition]) {
         if let Some(findings) = &self.template.findings {
-            self.status.announce_findings(&mut self.announcer, &*self.object, findings, before);
+            self.status.announce_findings(
+                &mut self.announcer,
+                &*self.object.whole(),
+                findings,
+                before,
+            );
         }
     }
 }

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
 use super::ObjectWorker;
 use crate::clock;
 use crate::controller::calls::{Failure, unless_gone};
-use crate::controller::metadata::{finalizer_patch, has_finalizer};
+use crate::controller::metadata::finalizer_patch;
 use crate::controller::workers::Worker;
 use crate::plan::annotations::NAME_LABEL;
 
@@ -26,19 +25,18 @@ impl ObjectWorker {
     }
 
     pub(super) async fn add_finalizer(&mut self) {
-        if self.needs_finalizer() && !has_finalizer(&*self.object) && self.metadata.may_try() {
-            self.write_metadata(true).await;
+        if self.needs_finalizer() && !self.object.has_finalizer && self.metadata.may_try() {
+            Box::pin(self.write_metadata(true)).await;
         }
     }
 
     /// Adds KEDA's label, and removes a finalizer that has no work to do.
     pub(super) async fn tidy_metadata(&mut self) {
-        let labelled =
-            self.object.labels().get(NAME_LABEL) == Some(&self.key.name) || !self.plan.is_valid();
-        if labelled && self.needs_finalizer() == has_finalizer(&*self.object) {
+        let labelled = self.object.is_labelled || !self.plan.is_valid();
+        if labelled && self.needs_finalizer() == self.object.has_finalizer {
             self.metadata.rest();
         } else if self.metadata.is_due() {
-            self.write_metadata(self.needs_finalizer()).await;
+            Box::pin(self.write_metadata(self.needs_finalizer())).await;
         } else if self.metadata.due().is_none() {
             self.metadata.ask_within(
                 TIDYING_PACE.mul_f64(self.context.board.len() as f64 * fastrand::f64()),
@@ -47,7 +45,7 @@ impl ObjectWorker {
     }
 
     async fn write_metadata(&mut self, with_finalizer: bool) -> bool {
-        let mut metadata = finalizer_patch(&*self.object, with_finalizer);
+        let mut metadata = finalizer_patch(&*self.object.whole(), with_finalizer);
         if self.plan.is_valid() {
             metadata["labels"] = json!({NAME_LABEL: self.key.name});
         }
@@ -71,16 +69,17 @@ impl ObjectWorker {
         self.triggers.stop_polling();
         self.guard.pods = None;
         self.post.withdraw();
-        if !has_finalizer(&*self.object) {
+        if !self.object.has_finalizer {
             return self.metadata.rest();
         }
         if !self.metadata.may_try() {
             return;
         }
         let context = self.context.clone();
-        let deleted = self.object.metadata.deletion_timestamp.as_ref();
-        let overdue =
-            deleted.is_some_and(|time| clock::between(time.0.into(), clock::now()) > GIVE_UP_AFTER);
+        let overdue = self
+            .object
+            .deleted
+            .is_some_and(|time| clock::between(time, clock::now()) > GIVE_UP_AFTER);
         let restored = context.gates.scales.run(|| self.restore()).await;
         if restored.is_ok() || overdue {
             self.release_marks().await;
@@ -92,7 +91,7 @@ impl ObjectWorker {
             cleaned => {
                 if let Err(failure) = cleaned {
                     self.announcer.warning(
-                        &*self.object,
+                        &*self.object.whole(),
                         "ScaledObjectUpdateFailed",
                         &failure.message,
                     );
@@ -103,7 +102,7 @@ impl ObjectWorker {
     }
 
     async fn restore(&mut self) -> Result<(), Failure> {
-        let stored = self.object.status.as_ref().and_then(|status| status.original_replica_count);
+        let stored = self.object.original_count;
         // In a conflict the target is somebody else's to scale.
         self.find_conflict();
         let Some(original) =
@@ -112,7 +111,7 @@ impl ObjectWorker {
             return Ok(());
         };
         // The garbage collector would take the HPA only later, and it could undo the restore.
-        self.delete_hpas(&self.owned_hpas()).await?;
+        self.delete_hpas(&Vec::from_iter(self.owned_hpas().cloned())).await?;
         let Some(target) = unless_gone(self.follow(&self.plan.target).await)? else {
             return Ok(());
         };
@@ -138,9 +137,13 @@ impl ObjectWorker {
         self.triggers.stop_polling();
         self.post.withdraw();
         self.release_marks().await;
-        self.announcer.normal(&*self.object, "KEDAScalersStopped", "Stopped polling the triggers");
+        self.announcer.normal(
+            &*self.object.whole(),
+            "KEDAScalersStopped",
+            "Stopped polling the triggers",
+        );
         self.announcer.warning(
-            &*self.object,
+            &*self.object.whole(),
             "ScaledObjectDeleted",
             "The ScaledObject was deleted",
         );

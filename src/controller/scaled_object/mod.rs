@@ -7,7 +7,9 @@ mod protection;
 mod record;
 mod requests;
 mod scaling;
+mod statement;
 mod status;
+mod stored;
 mod target;
 mod template;
 
@@ -22,25 +24,25 @@ use tokio::sync::Notify;
 use super::board::Post;
 use super::calls::{Chore, fingerprint};
 use super::events::Announcer;
-use super::metadata::has_finalizer;
+
 use super::status::StatusWriter;
-use super::triggers::Sources;
-use super::triggers::Triggers;
+use super::triggers::{Sources, Triggers};
 use super::watch::Version;
 use super::workers::{Worker, slim};
-use super::{Context, ObjectKey};
+use super::{Context, ObjectKey, ObjectKind};
 use crate::clock;
 use crate::decide::State;
 use crate::plan::annotations::NAME_LABEL;
 use crate::plan::{FastScaleUp, Owner, Plan};
 use crate::resources::ScaledObject;
+use stored::Stored;
 
 const RECOUNT_AFTER: Duration = Duration::from_millis(200);
 
 pub(super) struct ObjectWorker {
     context: Arc<Context>,
     key: ObjectKey,
-    object: Box<ScaledObject>,
+    object: Stored,
     /// Changes with the spec, the labels and the annotations.
     edition: u64,
     plan: Plan,
@@ -65,17 +67,20 @@ pub(super) struct ObjectWorker {
 impl Worker for ObjectWorker {
     type Object = ScaledObject;
 
-    fn new(context: Arc<Context>, object: Box<ScaledObject>, wake: Arc<Notify>) -> Self {
+    fn new(context: Arc<Context>, mut object: Box<ScaledObject>, wake: Arc<Notify>) -> Self {
+        slim(&mut *object);
         let key = ObjectKey::of(&object.metadata);
         let plan = plan(&context, &object);
+        let (edition, state) = (edition(&object), status::resume(&object));
+        let object = Stored::new(object);
         let mut worker = Self {
-            edition: edition(&object),
-            state: status::resume(&object),
+            edition,
+            state,
             triggers: Triggers::default(),
             target: target::ScaleTarget::default(),
             template: template::Template::default(),
             autoscaler: autoscaler::Autoscaler::default(),
-            guard: protection::Guard::new(has_finalizer(&*object)),
+            guard: protection::Guard::new(object.has_finalizer),
             requests: requests::Requests::default(),
             status: StatusWriter::new(),
             metadata: Chore::default(),
@@ -93,13 +98,13 @@ impl Worker for ObjectWorker {
     }
 
     fn update(&mut self, mut object: Box<ScaledObject>) {
-        if Version::of(&object.metadata).is_before(Version::of(&self.object.metadata)) {
+        if Version::of(&object.metadata).is_before(self.object.version) {
             return;
         }
         slim(&mut *object);
-        self.object = object;
-        if edition(&self.object) != std::mem::replace(&mut self.edition, edition(&self.object)) {
-            let plan = plan(&self.context, &self.object);
+        let edition = edition(&object);
+        if edition != std::mem::replace(&mut self.edition, edition) {
+            let plan = plan(&self.context, &object);
             if (&plan.target, plan.pause) != (&self.plan.target, self.plan.pause) {
                 self.state.forget_pause();
             }
@@ -114,6 +119,7 @@ impl Worker for ObjectWorker {
             // The reply to our own write can bring an edit in the middle of a pass.
             self.wake.notify_one();
         }
+        self.object = Stored::new(object);
     }
 
     fn authentication_changed(&mut self) {
@@ -122,8 +128,8 @@ impl Worker for ObjectWorker {
 
     async fn pass(&mut self) -> Option<SystemTime> {
         let started = clock::now();
-        if self.object.metadata.deletion_timestamp.is_some() {
-            self.finalize().await;
+        if self.object.deleted.is_some() {
+            Box::pin(self.finalize()).await;
             return self.metadata.due();
         }
 
@@ -187,6 +193,7 @@ impl ObjectWorker {
         let Self { context, object, triggers, target, guard, plan, .. } = self;
         let Some(handle) = target.handle.as_ref().filter(|_| plan.pause.is_none()) else { return };
         if triggers.chore.is_due() {
+            let object = &object.whole();
             let sources = Sources {
                 specs: &object.spec.triggers,
                 owner: Owner::scaled_object(object, &context.catalog, &context.host),
@@ -203,14 +210,8 @@ impl ObjectWorker {
         self.find_conflict();
         let running = self.plan.pause.is_none() && self.obstacle().is_none();
         if running {
-            let id = format!("ScaledObject/{}", self.key.name);
-            self.triggers.poll(
-                &self.context,
-                &self.key.namespace,
-                &id,
-                self.plan.polling,
-                &self.wake,
-            );
+            let Self { context, key, plan, triggers, wake, .. } = self;
+            triggers.poll(context, ObjectKind::ScaledObject, key, plan.polling, wake);
         } else {
             self.triggers.stop_polling();
         }

@@ -103,12 +103,7 @@ impl ObjectWorker {
     fn has_whole_value_target(&self) -> bool {
         match &self.plan.composite {
             Some(composite) => !composite.metric.per_replica,
-            None => self
-                .object
-                .spec
-                .triggers
-                .iter()
-                .any(|trigger| trigger.metric_type.as_deref() == Some("Value")),
+            None => self.triggers.have_whole_value_target(),
         }
     }
 

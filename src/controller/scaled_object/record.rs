@@ -10,7 +10,9 @@ use crate::decide::{Cause, Scale};
 impl ObjectWorker {
     pub(super) fn record_pass(&self, report: &Report) {
         let (mut record, now) = (self.post.record(), clock::now());
-        record.describe(self.edition, &self.object.spec.triggers);
+        if !record.describes(self.edition) {
+            record.describe(self.edition, &self.object.whole().spec.triggers);
+        }
         (record.max, record.paused) = (self.plan.max, self.plan.pause.is_some());
         record.count(&report.triggers, report.refusal.is_some() && self.plan.pause.is_none(), now);
         record.note_findings(self.template.findings.as_deref().unwrap_or_default());

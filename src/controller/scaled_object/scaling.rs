@@ -86,9 +86,9 @@ impl ObjectWorker {
     /// Also says whether the HPA is as it should be.
     async fn settle(&mut self) -> (Arc<Report>, bool) {
         let mut report = self.decide();
-        let before = self.hpa();
+        let before = self.hpa().cloned();
         let mut hpa_is_current = self.keep_hpa(&report.triggers, report.decision.parked).await;
-        if self.hpa() != before {
+        if self.hpa() != before.as_ref() {
             report = self.decide();
             hpa_is_current = self.keep_hpa(&report.triggers, report.decision.parked).await;
         }
@@ -119,9 +119,11 @@ impl ObjectWorker {
 
     fn decide(&mut self) -> Report {
         let pods = self.guard.pods.as_ref().and_then(|pods| pods.snapshot());
-        let served = self.owned_hpas().first().map(|hpa| hpa.metrics.clone()).unwrap_or_default();
+        self.look_at_hpas();
+        let hpa = self.owned_hpas().next().cloned();
+        let served = hpa.as_ref().map_or(&[][..], |hpa| &hpa.metrics);
         let triggers: Vec<TriggerFacts> =
-            self.triggers.observe(pods.as_ref().map(|pods| &pods.addresses), &served);
+            self.triggers.observe(pods.as_ref().map(|pods| &pods.addresses), served);
         let paused = self.plan.pause.map(|_| "the ScaledObject is paused".to_owned());
         let refusal = paused.or_else(|| self.obstacle());
 
@@ -133,7 +135,7 @@ impl ObjectWorker {
                     counted: scale.counted,
                     first_ordinal: scale.first_ordinal,
                     hpa: self.hpa_facts(),
-                    hpa_metrics: &served,
+                    hpa_metrics: served,
                     pods: pods.as_ref().map(|pods| &*pods.facts),
                 };
                 decide(&self.plan, &facts, &self.state, clock::now())
@@ -181,7 +183,7 @@ impl ObjectWorker {
             Cause::BelowMinimum | Cause::Paused => "ScaleTargetSet",
         };
         let note = format!("Scaled {} from {from} to {to}: {cause}", self.plan.target);
-        self.announcer.normal(&*self.object, reason, &note);
+        self.announcer.normal(&*self.object.whole(), reason, &note);
     }
 
     fn announce_failure(&mut self, scale: Scale, failure: &Failure) {
@@ -190,7 +192,7 @@ impl ObjectWorker {
             false => "KEDAScaleTargetActivationFailed",
         };
         if self.scaling.failure().is_none() && !failure.is_conflict() {
-            self.announcer.warning(&*self.object, reason, &failure.message);
+            self.announcer.warning(&*self.object.whole(), reason, &failure.message);
         }
     }
 }

@@ -91,7 +91,7 @@ impl ObjectWorker {
             self.template.holder = None;
         }
 
-        let own = Metadata::from_value(&json!(self.object.metadata));
+        let own = Metadata::from_value(&json!(self.object.whole().metadata));
         let options = &self.context.settings.pod_settings;
         let check = |namespace| {
             pod_settings::check(
@@ -163,7 +163,7 @@ impl ObjectWorker {
         if written.is_ok() && edits_template {
             let (summary, effect) = (summary(&planned.propagation), planned.effect.describe());
             let note = format!("Edited the pod template of {name}: {summary}. {effect}.");
-            self.announcer.normal(&*self.object, "PodTemplateUpdated", &note);
+            self.announcer.normal(&*self.object.whole(), "PodTemplateUpdated", &note);
             self.template.findings = None;
         }
         Some(written.map_err(|failure| failure.context(format!("cannot edit {name}"))))
