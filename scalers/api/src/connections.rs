@@ -29,8 +29,21 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 
 /// Connects to `address`. With `tls`, the server's certificate must be for the name given.
 pub async fn dial(address: &Address, tls: Option<(&Tls, &str)>) -> Result<Stream, ReadError> {
-    let stream = address.connect().await?;
-    let Some((tls, name)) = tls else { return Ok(Box::new(stream)) };
+    let stream = Box::new(address.connect().await?);
+    match tls {
+        Some((tls, name)) => secure(stream, address, tls, name).await,
+        None => Ok(stream),
+    }
+}
+
+/// Starts TLS on a stream to `address`, for protocols that begin without it. The server's
+/// certificate must be for `name`.
+pub async fn secure(
+    stream: Stream,
+    address: &Address,
+    tls: &Tls,
+    name: &str,
+) -> Result<Stream, ReadError> {
     let name = ServerName::try_from(name.to_owned())
         .map_err(|error| ReadError::new(Step::Tls, format!("{address}: {error}")))?;
     match TlsConnector::from(tls.client_config()).connect(name, stream).await {

@@ -10,7 +10,7 @@ use upswell_scaler::{
     net::Address,
     param, parameters,
     params::{Positive, Value},
-    tls::{TlsParameters, TlsSettings},
+    tls::{TlsParameters, TlsSettings, TlsSwitch},
 };
 
 use crate::{client::Settings, lag::Cap, sasl::Login};
@@ -29,11 +29,6 @@ const MAX_PARTITION_RANGES: usize = 1000;
 choice! {
     /// Where a consumer starts in a partition with no committed offset.
     pub enum OffsetReset { Latest = "latest", Earliest = "earliest" }
-}
-
-choice! {
-    /// Whether to use TLS.
-    enum Switch { Enable = "enable", Disable = "disable" }
 }
 
 choice! {
@@ -79,7 +74,7 @@ parameters! {
         /// The brokers' version. Any will do: each broker is asked what it speaks.
         _version: Option<String> = param("version").local(),
         /// Whether to use TLS. `unsafeSsl`, `ca`, `cert` and `key` apply to brokers only with it.
-        tls: Switch = param("tls").from(METADATA_OR_AUTH).default("disable"),
+        tls: TlsSwitch = param("tls").from(METADATA_OR_AUTH).default("disable"),
         /// The SASL mechanism. `plaintext` is PLAIN. `gssapi` is refused.
         sasl: Sasl = param("sasl").from(METADATA_OR_AUTH).default("none"),
         /// The SASL user, or the OAuth client's id.
@@ -145,7 +140,7 @@ impl KafkaParameters {
     pub fn settings(&self, host: &Host) -> Result<Settings, ConfigError> {
         let login = self.login(host)?;
         let tls = self.certificates.settings();
-        let tls = (self.tls == Switch::Enable).then(|| tls.build(host)).transpose()?;
+        let tls = (self.tls == TlsSwitch::Enable).then(|| tls.build(host)).transpose()?;
         Ok(Settings { bootstrap: self.bootstrap.0.clone(), tls, login })
     }
 

@@ -11,7 +11,7 @@ use upswell_scaler::{
     net::Address,
     param, parameters,
     params::Positive,
-    tls::TlsParameters,
+    tls::{TlsParameters, TlsSwitch},
 };
 
 use crate::{
@@ -33,11 +33,6 @@ const MAX_NAME_BYTES: usize = 255;
 choice! {
     /// How to ask.
     enum Protocol { Auto = "auto", Amqp = "amqp", Http = "http" }
-}
-
-choice! {
-    /// Whether TLS is required.
-    enum TlsUse { Enable = "enable", Disable = "disable" }
 }
 
 parameters! {
@@ -74,7 +69,7 @@ parameters! {
         /// That user's password.
         password: Option<Secret> = param("password").from(AUTH_OR_ENV),
         /// The scheme of `host` turns TLS on. `enable` makes it an error if it does not.
-        tls: TlsUse = param("tls").from(AUTH).default("disable"),
+        tls: TlsSwitch = param("tls").from(AUTH).default("disable"),
         /// Where to get an OAuth token, by the client credentials grant. HTTP only.
         token_url: Option<Url> = param("oauthTokenURI").from(AUTH),
         /// The OAuth client.
@@ -120,7 +115,7 @@ impl RabbitParameters {
         if ![Protocol::Auto, protocol].contains(&self.protocol) {
             return Err(ConfigError::invalid("protocol", "does not agree with the scheme of host"));
         }
-        if self.tls == TlsUse::Enable && !secure {
+        if self.tls == TlsSwitch::Enable && !secure {
             return Err(ConfigError::invalid("tls", "host must then be amqps:// or https://"));
         }
         Ok(match protocol {

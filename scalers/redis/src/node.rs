@@ -6,16 +6,13 @@ use redis::{
     AsyncConnectionConfig, Cmd, RedisConnectionInfo, RedisError, ServerError, Value,
     aio::MultiplexedConnection, cmd,
 };
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    sync::Mutex,
-};
-use tokio_rustls::TlsConnector;
+use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 use upswell_scaler::{
     ReadError, Secret, Shared, Step,
+    connections::{Stream, dial},
     net::{Address, Bounded},
-    tls::{Tls, rustls::pki_types::ServerName},
+    tls::Tls,
 };
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
@@ -103,18 +100,8 @@ impl Node {
         if let Some(link) = self.current() {
             return Ok(link);
         }
-        let stream = self.address.connect().await?;
-        let link = match &self.login.tls {
-            Some(tls) => {
-                let failed =
-                    |cause| ReadError::new(Step::Tls, format!("{}: {cause}", self.address));
-                let name = ServerName::try_from(self.address.host().to_owned());
-                let name = name.map_err(|error| failed(error.to_string()))?;
-                let secured = TlsConnector::from(tls.client_config()).connect(name, stream).await;
-                Link::open(secured.map_err(|error| failed(error.to_string()))?).await
-            }
-            None => Link::open(stream).await,
-        };
+        let tls = self.login.tls.as_ref().map(|tls| (tls, self.address.host()));
+        let link = Link::open(dial(&self.address, tls).await?).await;
         let link = Arc::new(link.map_err(|error| self.broken(&error))?);
         self.log_in(&link).await?;
         *self.link.lock() = Some(link.clone());
@@ -155,9 +142,7 @@ impl Node {
 }
 
 impl Link {
-    async fn open(
-        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    ) -> Result<Self, RedisError> {
+    async fn open(stream: Stream) -> Result<Self, RedisError> {
         let info = RedisConnectionInfo::default().set_skip_set_lib_name();
         // The fetch has the deadline.
         let config = AsyncConnectionConfig::new().set_response_timeout(None);

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use upswell_scaler::{
     ConfigError, Inputs,
     Origin::{Auth, Env, Metadata},
-    Param, Parameters, Secret, Trigger, choice,
+    Param, Parameters, Secret, Trigger,
     net::Address,
     param, parameters,
     params::Positive,
-    tls::{Tls, TlsSettings},
+    tls::{Tls, TlsSettings, TlsSwitch},
 };
 
 use crate::{
@@ -178,11 +178,6 @@ impl Layout for Sentinel {
     }
 }
 
-choice! {
-    /// How a TriggerAuthentication turns TLS on.
-    enum Switch { Enable = "enable", Disable = "disable" }
-}
-
 parameters! {
     /// Where the servers are, and how to log in.
     pub struct Connection {
@@ -200,7 +195,7 @@ parameters! {
         /// Connect with TLS. Without this or `tls`, the certificates below have no effect.
         enable_tls: Option<bool> = param("enableTLS"),
         /// Connect with TLS, in place of `enableTLS`.
-        tls: Option<Switch> = param("tls").from(&[Auth]),
+        tls: Option<TlsSwitch> = param("tls").from(&[Auth]),
         /// Accept any server certificate.
         unsafe_ssl: bool = param("unsafeSsl").default("false"),
         /// PEM certificates to trust, beside the usual roots.
@@ -248,7 +243,7 @@ impl Connection {
                 "enableTLS",
                 "cannot be set together with tls in the TriggerAuthentication",
             )),
-            (Some(true), _) | (_, Some(Switch::Enable)) => {
+            (Some(true), _) | (_, Some(TlsSwitch::Enable)) => {
                 let settings = TlsSettings {
                     ca: self.ca.clone(),
                     cert: self.cert.clone(),

@@ -99,16 +99,6 @@ impl<D: Dialect> Scaler for Query<D> {
 /// A shorter password would match all over an innocent message.
 const SHORTEST_HIDDEN: usize = 4;
 
-/// The trigger's target. A formula brings its own, and KEDA takes 0 to mean none.
-fn target(name: &str, given: Option<f64>, trigger: &Trigger) -> Result<Option<f64>, ConfigError> {
-    match given {
-        Some(target) if target > 0.0 => Ok(Some(target)),
-        _ if trigger.under_formula => Ok(None),
-        Some(_) => Err(ConfigError::invalid(name, "must be above 0")),
-        None => Err(ConfigError::invalid(name, "required, unless a formula gives the target")),
-    }
-}
-
 /// Undoes the `%XX` escapes in a part of a connection string.
 fn unescape(text: &str) -> Result<String, String> {
     let decoded = percent_encoding::percent_decode_str(text).decode_utf8();

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! let tls = TlsSettings { ca, cert, key, ..TlsSettings::default() }.build(&trigger.host)?;
-//! let connector = tokio_rustls::TlsConnector::from(tls.client_config());
+//! let stream = connections::dial(&address, Some((&tls, address.host()))).await?;
 //! ```
 
 mod identity;
@@ -18,7 +18,7 @@ use rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-pub use self::parameters::TlsParameters;
+pub use self::parameters::{TlsParameters, TlsSwitch};
 use self::verifier::Verifier;
 use crate::{ConfigError, Host, Secret, Shared};
 

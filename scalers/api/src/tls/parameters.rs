@@ -1,7 +1,12 @@
 //! The TLS parameters that KEDA's message broker scalers have in common.
 
 use super::TlsSettings;
-use crate::{Origin::Auth, Secret, param, parameters};
+use crate::{Origin::Auth, Secret, choice, param, parameters};
+
+choice! {
+    /// The value of a `tls` parameter.
+    pub enum TlsSwitch { Enable = "enable", Disable = "disable" }
+}
 
 parameters! {
     /// `unsafeSsl`, `ca`, `cert`, `key` and `keyPassword`, to include in a scaler's parameters.

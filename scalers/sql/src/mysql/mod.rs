@@ -17,7 +17,7 @@ use self::{
     database::Settings,
     dsn::{DEFAULT_PORT, Dsn, Options, TlsMode},
 };
-use crate::{Dialect, Query, answer::server_deadline, pool::Pool, target};
+use crate::{Dialect, Query, answer::server_deadline, pool::Pool};
 
 static POOLS: Shared<Settings, Pool<MySql>> = Shared::new();
 
@@ -104,7 +104,7 @@ impl Dialect for MySql {
     type Parameters = MySqlParameters;
 
     fn query(given: MySqlParameters, trigger: &Trigger) -> Result<Query<Self>, ConfigError> {
-        let target = target("queryValue", Some(given.target), trigger)?;
+        let target = trigger.target("queryValue", Some(given.target))?;
         let dsn = given.dsn()?;
         let settings = Settings {
             certificates: given.certificates(&dsn, trigger)?,

@@ -15,7 +15,7 @@ use upswell_scaler::{
 
 use self::dsn::Keywords;
 pub use self::settings::Postgres;
-use crate::{Dialect, Query, pool::Pool, target};
+use crate::{Dialect, Query, pool::Pool};
 
 static POOLS: Shared<Postgres, Pool<Postgres>> = Shared::new();
 
@@ -100,7 +100,7 @@ impl Dialect for Postgres {
     type Parameters = PostgresParameters;
 
     fn query(given: PostgresParameters, trigger: &Trigger) -> Result<Query<Self>, ConfigError> {
-        let metric = Metric::new("postgresql", target("targetQueryValue", given.target, trigger)?);
+        let metric = Metric::new("postgresql", trigger.target("targetQueryValue", given.target)?);
         let login = settings::Login::new(given.keywords()?).map_err(|error| given.blame(error))?;
         let PostgresParameters { ca, cert, key, key_password, .. } = given;
         let certificates = TlsSettings { ca, cert, key, key_password, ..TlsSettings::default() };
