@@ -123,20 +123,29 @@ impl Service {
         }
         // One NaN must not turn the others' work into no data.
         values.retain(|value| value.is_finite());
+        let combined = combine(self.aggregation, &values);
+        // All the work may be at an endpoint that failed. Only a minimum of 0 stands whatever it has.
+        let doubtful = combined == 0.0 && self.aggregation != Aggregation::Min;
         match failure {
-            Some(error) if values.is_empty() => Err(self.all_failed(error)),
-            _ => Ok(combine(self.aggregation, &values)),
+            Some(error) if values.is_empty() => {
+                Err(self.explain(format!("no endpoint of {self} gave a value"), error))
+            }
+            Some(error) if doubtful => {
+                Err(self
+                    .explain(format!("an endpoint of {self} failed, and the rest gave 0"), error))
+            }
+            _ => Ok(combined),
         }
     }
 
-    fn all_failed(&self, error: ReadError) -> ReadError {
+    fn explain(&self, summary: String, error: ReadError) -> ReadError {
         // Errors of the other steps name the endpoint's address.
         let names_no_address = matches!(error.step, Step::Auth | Step::Query);
         let cause = match names_no_address || !self.foreign {
             true => error.message.as_str(),
             false => "the cause is shown only for a Service of the object's own namespace",
         };
-        ReadError::new(error.step, format!("no endpoint of {self} gave a value: {cause}"))
+        ReadError::new(error.step, format!("{summary}: {cause}"))
     }
 
     /// `url` as it is on each ready endpoint.

@@ -106,6 +106,22 @@ async fn endpoints_that_fail_or_hang_are_left_out() {
 }
 
 #[tokio::test]
+async fn a_zero_beside_a_failure_is_an_error_unless_it_is_the_minimum() {
+    let (idle, failing) = (serving(0).await, ScriptedServer::replying(503, "").await);
+    let all_idle = aggregated("http://api.shop", vec![slice("a", idle.address())]);
+    assert_eq!(all_idle.value().await, 0.0);
+
+    let slices = vec![slice("a", idle.address()), slice("b", failing.address())];
+    let by = |how| aggregated("http://api.shop", slices.clone()).with("aggregationType", how);
+    let want = "an endpoint of Service shop/api failed, and the rest gave 0: \
+                HTTP 503 Service Unavailable";
+    for how in ["average", "sum", "max"] {
+        assert_eq!(by(how).read_error().await, ReadError::query(want), "{how}");
+    }
+    assert_eq!(by("min").value().await, 0.0);
+}
+
+#[tokio::test]
 async fn no_endpoint_or_no_answer_is_an_error() {
     let error = aggregated("http://api.shop", vec![]).read_error().await;
     assert_eq!(error.message, "Service shop/api has no ready endpoint");
