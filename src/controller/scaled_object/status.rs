@@ -8,7 +8,7 @@ use crate::controller::calls::{Failure, digest, fingerprint, unless_gone};
 use crate::controller::workers::Worker;
 use crate::controller::{Report, conditions};
 use crate::decide::{Activity, State};
-use crate::resources::{ScaledObject, ScaledObjectStatus};
+use crate::resources::{Condition, ScaledObject, ScaledObjectStatus};
 
 /// The state that an object's stored status implies.
 pub(super) fn resume(object: &ScaledObject) -> State {
@@ -32,9 +32,11 @@ impl ObjectWorker {
 
     pub(super) async fn store_original_count(&mut self) {
         if self.original_is_unstored() && self.status.chore.may_try() {
-            let original_replica_count = self.target.original;
-            let status = ScaledObjectStatus { original_replica_count, ..self.object.status() };
-            self.put_status(Box::new(status)).await;
+            let with_count = |worker: &Self, object: &ScaledObject| ScaledObjectStatus {
+                original_replica_count: worker.target.original,
+                ..object.status.clone().unwrap_or_default()
+            };
+            self.put_status(with_count).await;
         }
     }
 
@@ -50,54 +52,64 @@ impl ObjectWorker {
         let stored_time = self.object.last_active_time.as_ref();
         let renew = self.status.active_time_is_due(stored_time, self.state.last_active, ended);
         let said = digest(&self.statement(report));
-        match !renew && self.object.agrees_with == Some(said) {
-            true => self.status.chore.rest(),
-            false => Box::pin(self.write_differences(report, said, renew)).await,
+        if !renew && self.object.agrees_with == Some(said) {
+            return self.status.chore.rest();
+        }
+        let Some(sent) = self.write_to_make(report, said, renew) else { return };
+        let wanted = |worker: &Self, object: &ScaledObject| {
+            let mut status = worker.statement(report).status_of(object);
+            status.last_active_time =
+                worker.state.last_active.map(clock::to_stored).or(status.last_active_time);
+            status
+        };
+        if let Some(before) = self.put_status(wanted).await {
+            self.status.last_write.note(sent, fingerprint(&self.object.status()));
+            self.announce_changes(&before);
+            self.announce_findings(&before);
         }
     }
 
-    /// `said` is the digest of the statement. With `renew`, `lastActiveTime` alone is worth a write.
-    async fn write_differences(&mut self, report: &Report, said: u64, renew: bool) {
+    /// The fingerprint of the status to write, if a write is due. `said` is the digest of the
+    /// statement. With `renew`, `lastActiveTime` alone is worth one.
+    fn write_to_make(&mut self, report: &Report, said: u64, renew: bool) -> Option<u64> {
         let object = self.object.whole();
-        let mut wanted = self.statement(report).status_of(&object);
-        let stored = { object }.status.unwrap_or_default();
+        let wanted = self.statement(report).status_of(&object);
+        let stored = object.status.unwrap_or_default();
         let sent = fingerprint(&ScaledObjectStatus { last_active_time: None, ..wanted.clone() });
         if !renew
             && (wanted == stored || self.status.last_write.is_futile(sent, fingerprint(&stored)))
         {
             self.object.agrees_with = Some(said);
             self.announce_findings(&stored.conditions);
-            return self.status.chore.rest();
+            self.status.chore.rest();
+            return None;
         }
         let rewords = !renew && only_causes_differ(&wanted, &stored);
-        if (rewords && self.status.waits_to_reword()) || !self.status.chore.may_try() {
-            return;
-        }
-
-        wanted.last_active_time =
-            self.state.last_active.map(clock::to_stored).or(wanted.last_active_time);
-        if self.put_status(Box::new(wanted)).await {
-            self.status.last_write.note(sent, fingerprint(&self.object.status()));
-            self.announce_changes(&stored.conditions);
-            self.announce_findings(&stored.conditions);
-        }
+        let waits = (rewords && self.status.waits_to_reword()) || !self.status.chore.may_try();
+        (!waits).then_some(sent)
     }
 
-    async fn put_status(&mut self, status: Box<ScaledObjectStatus>) -> bool {
+    /// Writes a status, and gives the conditions that it replaced. `make` runs only when the write
+    /// has its turn, since after a start thousands may wait.
+    async fn put_status(
+        &mut self,
+        make: impl FnOnce(&Self, &ScaledObject) -> ScaledObjectStatus,
+    ) -> Option<Vec<Condition>> {
         let write = || async {
-            let object = ScaledObject { status: Some(*status), ..*self.object.whole() };
+            let mut object = self.object.whole();
+            object.status = Some(make(self, &object));
             let stored =
-                self.api().replace_status(&self.key.name, &PostParams::default(), &object).await;
+                self.api().replace_status(&self.key.name, &PostParams::default(), &*object).await;
             stored
                 .map(Box::new)
                 .map_err(|error| Failure::from(error).context("cannot write the status"))
         };
         let written = self.context.gates.statuses.run_unless(&self.wake, write).await;
-        let written = written.and_then(|written| self.status.chore.finish(unless_gone(written)));
-        let Some(object) = written.flatten() else { return false };
+        let object = self.status.chore.finish(unless_gone(written?))??;
+        let before = self.object.status().conditions;
         self.status.written = clock::now();
         self.update(object);
-        true
+        Some(before)
     }
 }
 
