@@ -28,17 +28,13 @@ impl Context {
     /// The context, and the future that delivers its events.
     pub fn new(controller: Arc<Controller>) -> (Arc<Self>, impl Future<Output = ()>) {
         let (events, delivery) = Events::new(controller.client.clone());
-        let metrics = controller.metrics.clone();
-        let observer = Box::new(move |instance: &_, took, error: Option<&_>| {
-            metrics.fetched(instance, took, error)
-        });
         let context = Self {
             authentications: Authentications::default(),
             gates: Gates::default(),
             events,
             hpas: HpaIndex::default(),
             jobs: JobIndex::default(),
-            readings: Registry::new(controller.settings.budget(), observer),
+            readings: Registry::new(controller.settings.budget(), controller.metrics.clone()),
             store: ClusterStore::new(
                 controller.client.clone(),
                 controller.settings.credentials.clone(),

@@ -2,6 +2,7 @@
 //!
 //! Keeping it allocates only when something changes. All formatting waits for a query.
 
+use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use upswell_scaler::Level;
@@ -10,6 +11,7 @@ use super::history::{Change, History, Writer};
 use crate::clock;
 use crate::decide::{Observation, TriggerFacts};
 use crate::pod_settings::Finding;
+use crate::readings::Feed;
 use crate::resources::Trigger;
 
 /// One object's counts, counters and recent past.
@@ -48,6 +50,8 @@ pub struct Tally {
     pub errors: u32,
     /// Readings with no data.
     pub empty: u32,
+    /// What polls it, which counts its HTTP requests.
+    pub feed: Weak<Feed>,
     counted: Option<SystemTime>,
 }
 
@@ -98,6 +102,13 @@ impl Record {
             failed |= is_error;
         }
         self.errors = self.errors.wrapping_add(failed.into());
+    }
+
+    /// Notes what polls each trigger.
+    pub fn note_feeds(&mut self, feeds: &[Option<Arc<Feed>>]) {
+        for (tally, feed) in self.triggers.iter_mut().zip(feeds) {
+            tally.feed = feed.as_ref().map(Arc::downgrade).unwrap_or_default();
+        }
     }
 
     /// Notes the count, and asks who made it if it is a new one.

@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use std::env::consts::{ARCH, OS};
 use std::fmt::Result;
 
+use prometheus_client::encoding::{EncodeLabelValue, LabelValueEncoder};
+use upswell_scaler::http::StatusCode;
+
 use super::census::Census;
 use super::page::{Labels, Page};
 use crate::controller::{Entry, ObjectKind, Tally};
@@ -14,6 +17,7 @@ use crate::plan::COMPOSITE_METRIC;
 pub(super) fn write(page: &mut Page, entries: &[Entry], authentications: &Census) -> Result {
     page.gauge("keda_build_info", "The running version of upswell", [(build(), 1.0)])?;
     write_scalers(page, entries)?;
+    write_requests(page, entries)?;
     write_objects(page, entries)?;
     write_totals(page, entries, authentications)
 }
@@ -51,6 +55,11 @@ fn scalers(entries: &[Entry]) -> impl Iterator<Item = Scaler<'_>> {
 impl<'a> Scaler<'a> {
     fn metric(self) -> &'a str {
         self.trigger.metrics.get(self.position).map_or(&self.tally.type_, |metric| &metric.name)
+    }
+
+    /// The trigger's `name`, or nothing.
+    fn stated_name(self) -> &'a str {
+        if self.tally.named { &self.trigger.label } else { "" }
     }
 
     fn labels(self) -> Labels<'a> {
@@ -137,11 +146,11 @@ fn write_scalers(page: &mut Page, entries: &[Entry]) -> Result {
     page.counter("keda_scaler_detail_errors", "Failed readings of each trigger", errors)?;
 
     let empty = scalers(entries).filter(|scaler| scaler.tally.empty > 0).map(|scaler| {
-        let Scaler { entry, trigger, tally, .. } = scaler;
+        let Scaler { entry, tally, .. } = scaler;
         let labels = vec![
             ("namespace", entry.key.namespace.as_str().into()),
             ("scaledResource", entry.key.name.as_str().into()),
-            ("triggerName", if tally.named { trigger.label.as_str() } else { "" }.into()),
+            ("triggerName", scaler.stated_name().into()),
             ("metricName", scaler.metric().into()),
             ("resourceType", entry.kind().as_str().into()),
             // Otherwise an empty result is an error, and is counted as one.
@@ -150,6 +159,47 @@ fn write_scalers(page: &mut Page, entries: &[Entry]) -> Result {
         (labels, tally.empty)
     });
     page.counter("keda_scaler_empty_upstream_responses", "Readings with no data", empty)
+}
+
+/// The `status_code` label of an HTTP request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Status(pub Option<StatusCode>);
+
+impl Status {
+    fn as_str(&self) -> &str {
+        self.0.as_ref().map_or("error", StatusCode::as_str)
+    }
+}
+
+impl EncodeLabelValue for Status {
+    fn encode(&self, encoder: &mut LabelValueEncoder) -> Result {
+        EncodeLabelValue::encode(&self.as_str(), encoder)
+    }
+}
+
+fn write_requests(page: &mut Page, entries: &[Entry]) -> Result {
+    // These labels hold no kind, so a ScaledJob and a ScaledObject of one name share their series.
+    let mut sums = BTreeMap::<Labels, u32>::new();
+    let requests = scalers(entries).flat_map(|scaler| {
+        let Scaler { entry, tally, .. } = scaler;
+        let counts = tally.feed.upgrade().map(|feed| feed.requests()).unwrap_or_default();
+        counts.into_iter().map(move |(status, count)| {
+            let labels = vec![
+                ("namespace", entry.key.namespace.as_str().into()),
+                ("scaled_resource", entry.key.name.as_str().into()),
+                ("scaler", Cow::from(&*tally.type_)),
+                ("trigger_name", scaler.stated_name().into()),
+                ("metric_name", scaler.metric().into()),
+                ("status_code", Status(status).as_str().to_owned().into()),
+            ];
+            (labels, count)
+        })
+    });
+    for (labels, count) in requests {
+        let sum = sums.entry(labels).or_default();
+        *sum = sum.wrapping_add(count);
+    }
+    page.counter("keda_scaler_http_requests", "HTTP requests behind each trigger's readings", sums)
 }
 
 fn write_objects(page: &mut Page, entries: &[Entry]) -> Result {

@@ -13,16 +13,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::DescriptorEncoder;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeLabelSet};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
+use upswell_scaler::http::StatusCode;
 use upswell_scaler::{Instance, ReadError};
 
 use crate::controller::Board;
 use crate::decide::Cause;
 use crate::leader::{Leader, Leadership};
+use crate::readings::Observer;
 use census::Census;
 pub(crate) use census::Counted;
 use page::Page;
@@ -32,10 +34,17 @@ const SECONDS: [f64; 11] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct HttpLabels {
+    scaler: &'static str,
+    status_code: keda::Status,
+}
+
 /// The counters of the whole process.
 pub struct Metrics {
     source_requests: Family<Labels<2>, Counter>,
     source_seconds: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    http_seconds: Family<HttpLabels, Histogram, fn() -> Histogram>,
     scale_writes: Family<Labels<1>, Counter>,
     reaction_seconds: Histogram,
     validations: Validations,
@@ -47,6 +56,7 @@ impl Default for Metrics {
         Self {
             source_requests: Family::default(),
             source_seconds: Family::new_with_constructor(|| Histogram::new(SECONDS)),
+            http_seconds: Family::new_with_constructor(|| Histogram::new(SECONDS)),
             scale_writes: Family::default(),
             reaction_seconds: Histogram::new(SECONDS),
             validations: Validations::default(),
@@ -80,16 +90,15 @@ impl Metrics {
             "From asking a source to having scaled up on its answer",
             self.reaction_seconds.clone(),
         );
+        registry.register(
+            "keda_scaler_http_request_duration_seconds",
+            "How long sources took to answer HTTP requests",
+            self.http_seconds.clone(),
+        );
         self.validations.register(&mut registry);
         let authentications = self.authentications.clone();
         registry.register_collector(Box::new(Scrape { board, leadership, authentications }));
         registry
-    }
-
-    pub(crate) fn fetched(&self, instance: &Instance, took: Duration, error: Option<&ReadError>) {
-        let result = error.map_or("ok", |error| error.step.as_str());
-        self.source_requests.get_or_create(&[("type", instance.kind), ("result", result)]).inc();
-        self.source_seconds.get_or_create(&[("type", instance.kind)]).observe(took.as_secs_f64());
     }
 
     pub(crate) fn scaled(&self, cause: Cause) {
@@ -115,6 +124,19 @@ impl Metrics {
 
     pub(crate) fn reacted(&self, took: Duration) {
         self.reaction_seconds.observe(took.as_secs_f64());
+    }
+}
+
+impl Observer for Metrics {
+    fn fetched(&self, instance: &Instance, took: Duration, error: Option<&ReadError>) {
+        let result = error.map_or("ok", |error| error.step.as_str());
+        self.source_requests.get_or_create(&[("type", instance.kind), ("result", result)]).inc();
+        self.source_seconds.get_or_create(&[("type", instance.kind)]).observe(took.as_secs_f64());
+    }
+
+    fn requested(&self, kind: &'static str, status: Option<StatusCode>, took: Duration) {
+        let labels = HttpLabels { scaler: kind, status_code: keda::Status(status) };
+        self.http_seconds.get_or_create(&labels).observe(took.as_secs_f64());
     }
 }
 

@@ -106,7 +106,7 @@ impl Prober<'_> {
         let plans = join_all(objects.iter().map(|object| self.build(object, &layers))).await;
 
         // Rivals must all have joined before the first of them is read.
-        let registry = Registry::new(Budget { rate: 1.0, busy_share: 1.0 }, Box::new(|_, _, _| ()));
+        let registry = Registry::new(Budget { rate: 1.0, busy_share: 1.0 }, Arc::new(()));
         let subscribe = |(object, plans): (&Object, &Vec<TriggerPlan>)| {
             let Owner { namespace, name, .. } = self.owner(object);
             let kind = if matches!(object, Object::Job(_)) { "ScaledJob" } else { "ScaledObject" };

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
+use upswell_scaler::http::{self, StatusCode};
 use upswell_scaler::{Instance, ReadError, Snapshot};
 
 use super::Registry;
@@ -28,6 +29,9 @@ const NEWS_SPACING: Duration = Duration::from_millis(100);
 /// Pools are applied together. The first to be read alone would claim the work of all.
 const RIVALS_GATHER: Duration = Duration::from_millis(500);
 
+/// Each status that is counted is a series on `/metrics`, and a source could answer with hundreds.
+const MOST_STATUSES: usize = 16;
+
 /// The latest result of one fetch. Polling stops when the last holder lets go.
 pub struct Feed {
     state: Mutex<State>,
@@ -40,6 +44,7 @@ struct State {
     latest: Option<Fetched>,
     listeners: Vec<Arc<Listener>>,
     refresh_wanted: bool,
+    requests: Vec<(Option<StatusCode>, u32)>,
 }
 
 #[derive(Clone)]
@@ -62,13 +67,18 @@ impl Feed {
     ) -> Arc<Self> {
         Arc::new_cyclic(|feed| {
             let nudge = Arc::new(Notify::new());
+            let (own, observer, kind) = (feed.clone(), registry.observer.clone(), instance.kind);
+            let count = move |status, took| {
+                observer.requested(kind, status, took);
+                own.upgrade().inspect(|feed: &Arc<Self>| feed.count_request(status));
+            };
             // The task waits for its first listener, by which time `feed` can be upgraded.
             let poller =
                 Poller { feed: feed.clone(), nudge: nudge.clone(), instance, share, registry };
             Self {
                 state: Mutex::default(),
                 nudge,
-                _task: AbortOnDropHandle::new(tokio::spawn(poller.run())),
+                _task: AbortOnDropHandle::new(tokio::spawn(http::observe(count, poller.run()))),
             }
         })
     }
@@ -79,6 +89,20 @@ impl Feed {
         if state.latest.as_ref().is_some_and(|latest| latest.at < time) {
             state.refresh_wanted = true;
             self.nudge.notify_one();
+        }
+    }
+
+    /// How many HTTP requests have ended with each status, or with none.
+    pub fn requests(&self) -> Vec<(Option<StatusCode>, u32)> {
+        self.state.lock().requests.clone()
+    }
+
+    fn count_request(&self, status: Option<StatusCode>) {
+        let requests = &mut self.state.lock().requests;
+        if let Some((_, count)) = requests.iter_mut().find(|(known, _)| *known == status) {
+            *count = count.wrapping_add(1);
+        } else if requests.len() < MOST_STATUSES {
+            requests.push((status, 1));
         }
     }
 
@@ -138,7 +162,7 @@ impl Poller {
             let started = Instant::now();
             let outcome = self.instance.fetch().await;
             let took = started.elapsed();
-            (self.registry.observer)(&self.instance, took, outcome.as_ref().err());
+            self.registry.observer.fetched(&self.instance, took, outcome.as_ref().err());
             if outcome.is_ok() {
                 retries = RETRY.build();
             }

@@ -20,19 +20,28 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use upswell_scaler::http::StatusCode;
 use upswell_scaler::{FetchKey, Instance, Pod, ReadError, Reading, Rival};
 
 pub use feed::Feed;
 use rivalry::Rivalry;
 pub use schedule::{Budget, DEFAULT_INTERVAL};
 
-/// Hears of every fetch, for metrics.
-pub type FetchObserver = Box<dyn Fn(&Instance, Duration, Option<&ReadError>) + Send + Sync>;
+/// Hears of all traffic to sources, for metrics.
+pub trait Observer: Send + Sync {
+    /// A fetch has ended.
+    fn fetched(&self, _instance: &Instance, _took: Duration, _error: Option<&ReadError>) {}
+
+    /// An HTTP request of a trigger of this type has got its status, or has failed without one.
+    fn requested(&self, _kind: &'static str, _status: Option<StatusCode>, _took: Duration) {}
+}
+
+impl Observer for () {}
 
 /// Every trigger that is being polled.
 pub struct Registry {
     budget: Budget,
-    observer: FetchObserver,
+    observer: Arc<dyn Observer>,
     feeds: InUse<FetchKey, Feed>,
     servers: InUse<String, schedule::Server>,
     rivalries: InUse<(String, &'static str, String), Rivalry>,
@@ -71,7 +80,7 @@ pub struct Subscription {
 
 impl Registry {
     /// An empty registry that gives each server `budget`.
-    pub fn new(budget: Budget, observer: FetchObserver) -> Arc<Self> {
+    pub fn new(budget: Budget, observer: Arc<dyn Observer>) -> Arc<Self> {
         let (feeds, servers, rivalries) = (InUse::new(), InUse::new(), InUse::new());
         Arc::new(Self { budget, observer, feeds, servers, rivalries })
     }

@@ -52,15 +52,20 @@ impl Scaler for Counter {
     }
 }
 
+#[derive(Default)]
+struct Fetches(AtomicUsize);
+
+impl Observer for Fetches {
+    fn fetched(&self, _: &Instance, _: Duration, _: Option<&ReadError>) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
 /// A registry, and the number of fetches that it has ended.
 fn registry() -> (Arc<Registry>, impl Fn() -> usize) {
-    let fetches = Arc::new(AtomicUsize::new(0));
-    let counter = fetches.clone();
-    let observer: FetchObserver =
-        Box::new(move |_, _, _| _ = counter.fetch_add(1, Ordering::Relaxed));
-    (Registry::new(Budget { rate: 10.0, busy_share: 0.1 }, observer), move || {
-        fetches.load(Ordering::Relaxed)
-    })
+    let fetches = Arc::<Fetches>::default();
+    let registry = Registry::new(Budget { rate: 10.0, busy_share: 0.1 }, fetches.clone());
+    (registry, move || fetches.0.load(Ordering::Relaxed))
 }
 
 fn subscribe(

@@ -15,6 +15,7 @@ mod auth;
 mod client;
 mod endpoint;
 mod oauth;
+mod observe;
 mod reply;
 mod request;
 
@@ -22,6 +23,7 @@ pub use auth::{AuthMode, HttpAuth};
 pub use bytes::Bytes;
 pub use endpoint::Endpoint;
 pub use oauth::{Grant, TokenSource};
+pub use observe::observe;
 pub use reply::Reply;
 pub use request::{DEFAULT_REPLY_LIMIT, Request};
 pub use reqwest::{Method, StatusCode, header};

@@ -6,7 +6,7 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{Bytes, Endpoint, Reply, endpoint::take_credentials};
+use super::{Bytes, Endpoint, Reply, endpoint::take_credentials, observe::Underway};
 use crate::{ReadError, Source, Step};
 
 /// The most bytes that a reply's body may hold, unless [`Request::limit`] says otherwise.
@@ -135,7 +135,9 @@ impl<'a> Request<'a> {
         let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
         *request.headers_mut() = self.headers.clone();
         *request.body_mut() = self.body.clone().map(Into::into);
+        let underway = Underway::start();
         let mut response = self.endpoint.client.pool_for(&self.url).execute(request).await?;
+        underway.answered(response.status());
         if response.content_length().is_some_and(|length| length > self.limit as u64) {
             return Ok(None);
         }

@@ -1,15 +1,16 @@
 //! Connections, redirects and limits.
 
-use std::process::Command;
+use std::{process::Command, time::Duration};
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpListener,
+    time::timeout,
 };
 use upswell_scaler::{
     Host, Step,
     conformance::{Response, ScriptedServer},
-    http::Endpoint,
+    http::{Endpoint, StatusCode, observe},
     tls::TlsSettings,
 };
 
@@ -121,4 +122,19 @@ async fn proxy_variables_apply_except_to_loopback() {
     let output = tokio::process::Command::from(again).output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     assert_eq!(proxy.last_request().uri.host(), Some("0.0.0.0"));
+}
+
+#[tokio::test]
+async fn every_request_is_observed_with_its_status_or_with_none() {
+    let moved = redirecting("/moved".into()).await;
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (sender, statuses) = std::sync::mpsc::channel();
+    let note = move |status: Option<StatusCode>, _| sender.send(status.map(u16::from)).unwrap();
+    observe(note, async {
+        gauge(moved.url()).value().await;
+        let hung = gauge(format!("http://{}", silent.local_addr().unwrap())).build();
+        timeout(Duration::from_millis(50), hung.read_once()).await.unwrap_err();
+    })
+    .await;
+    assert_eq!(Vec::from_iter(statuses), [Some(307), Some(200), None]);
 }
