@@ -2,6 +2,8 @@
 
 mod database;
 mod dsn;
+mod login;
+mod wire;
 
 use upswell_scaler::{
     ConfigError, Metric,
@@ -9,17 +11,14 @@ use upswell_scaler::{
     Secret, Shared, Trigger,
     net::Address,
     param, parameters,
-    tls::TlsSettings,
+    tls::{Tls, TlsSettings},
 };
 
 pub use self::database::MySql;
-use self::{
-    database::Settings,
-    dsn::{DEFAULT_PORT, Dsn, Options, TlsMode},
-};
+use self::dsn::{DEFAULT_PORT, Dsn, Options, TlsMode};
 use crate::{Dialect, Query, answer::server_deadline, pool::Pool};
 
-static POOLS: Shared<Settings, Pool<MySql>> = Shared::new();
+static POOLS: Shared<MySql, Pool<MySql>> = Shared::new();
 
 parameters! {
     /// The parameters of a `mysql` trigger.
@@ -81,21 +80,21 @@ impl MySqlParameters {
         format!("mysql-{}", name.unwrap_or_default())
     }
 
-    fn certificates(&self, dsn: &Dsn, trigger: &Trigger) -> Result<TlsSettings, ConfigError> {
+    fn tls(&self, mode: TlsMode, trigger: &Trigger) -> Result<Option<Tls>, ConfigError> {
         let given = [("ca", &self.ca), ("cert", &self.cert)];
-        if dsn.options.tls == TlsMode::Off
+        if mode == TlsMode::Off
             && let Some((name, _)) = given.into_iter().find(|(_, value)| value.is_some())
         {
             return Err(ConfigError::invalid(name, "needs tls=true in connectionString"));
         }
         let (ca, cert, key) = (self.ca.clone(), self.cert.clone(), self.key.clone());
-        let certificates = TlsSettings { ca, cert, key, ..TlsSettings::default() };
-        // The driver builds its own configuration, at the first connection. This finds faults now.
-        match certificates.build(&trigger.host) {
+        let unsafe_ssl = mode == TlsMode::Unverified;
+        let settings = TlsSettings { ca, cert, key, unsafe_ssl, ..TlsSettings::default() };
+        match settings.build(&trigger.host) {
             Err(error) if error.parameter == "keyPassword" => {
                 Err(ConfigError::unsupported("key", "must not be encrypted"))
             }
-            outcome => outcome.map(|_| certificates),
+            outcome => outcome.map(|tls| (mode != TlsMode::Off).then_some(tls)),
         }
     }
 }
@@ -106,22 +105,18 @@ impl Dialect for MySql {
     fn query(given: MySqlParameters, trigger: &Trigger) -> Result<Query<Self>, ConfigError> {
         let target = trigger.target("queryValue", Some(given.target))?;
         let dsn = given.dsn()?;
-        let settings = Settings {
-            certificates: given.certificates(&dsn, trigger)?,
-            extra_roots: trigger.host.extra_roots.clone(),
-            deadline: server_deadline(&trigger.host),
-            dsn,
-        };
-        let pool = POOLS.get_or(settings, |settings| Pool::new(Self::new(settings.clone())));
+        let tls = given.tls(dsn.options.tls, trigger)?;
+        let database = Self { dsn, tls, deadline: server_deadline(&trigger.host) };
+        let pool = POOLS.get_or(database, |database| Pool::new(database.clone()));
         let metric = Metric::new(&given.metric_name(), target);
         Ok(Query::new(pool, given.query, metric, given.activation))
     }
 
     fn address(&self) -> &Address {
-        &self.settings.dsn.address
+        &self.dsn.address
     }
 
     fn password(&self) -> Option<&Secret> {
-        self.settings.dsn.password.as_ref()
+        self.dsn.password.as_ref()
     }
 }

@@ -3,6 +3,7 @@
 mod account;
 mod both;
 mod mysql;
+mod mysql_scripted;
 mod parameters;
 mod postgresql;
 mod server;

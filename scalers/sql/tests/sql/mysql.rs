@@ -64,6 +64,21 @@ async fn tls_checks_what_the_go_driver_checks() {
 }
 
 #[tokio::test]
+async fn a_password_is_accepted_whether_or_not_the_server_has_cached_it() {
+    let account = Account::new(MySql, "logins").await;
+    for tls in ["tls=false", "tls=skip-verify"] {
+        // Setting a password clears the cache.
+        account.admin(&format!("ALTER USER logins IDENTIFIED BY '{PASSWORD}'")).await;
+        for cached in [false, true] {
+            assert_eq!(dsn(&account, "127.0.0.1", tls).value().await, 3.0, "{tls} {cached}");
+        }
+    }
+    account.admin("ALTER USER logins IDENTIFIED BY ''").await;
+    let bare = account.trigger("SELECT count(*) FROM logins.jobs").without("dbName");
+    assert_eq!(bare.without("password").value().await, 3.0);
+}
+
+#[tokio::test]
 async fn a_procedure_gives_its_first_result_and_cannot_write_by_committing() {
     let account = Account::new(MySql, "calls").await;
     for (name, body) in [
