@@ -22,6 +22,7 @@ mod doctor;
 pub mod explain;
 pub mod formula;
 pub mod leader;
+mod lookup;
 pub mod manifests;
 pub mod metrics;
 mod migrate;
@@ -33,6 +34,7 @@ pub mod resources;
 pub mod scalers;
 pub mod serve;
 mod survey;
+mod watched;
 
 pub use cli::main;
 

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::report::Origin;
 use super::{Checker, Diagnostic, ObjectName, keda, shape};
 use crate::plan::Target;
+use crate::plan::annotations::HPA_OWNERSHIP;
 use crate::pod_settings::{Kind, Metadata, Options, Severity, Workload};
 
 /// The most findings reported for one object.
@@ -189,7 +190,7 @@ impl Role {
 
 /// One that a ScaledObject made, or that its author has asked KEDA's webhook to overlook.
 fn is_exempt_hpa(metadata: &Value) -> bool {
-    metadata["annotations"]["validations.keda.sh/hpa-ownership"] == "false"
+    metadata["annotations"][HPA_OWNERSHIP] == "false"
         || items(&metadata["ownerReferences"]).any(|owner| owner["kind"] == "ScaledObject")
 }
 

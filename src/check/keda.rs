@@ -11,6 +11,7 @@ use super::Diagnostic;
 use super::inventory::Summary;
 use super::schema::{self, INVALID_FIELD};
 use crate::pod_settings::{Code, Severity};
+use crate::watched::drop_managed_fields;
 use crate::{plan, resources};
 
 pub(super) const API_VERSION: &str = "keda.sh/v1alpha1";
@@ -42,6 +43,7 @@ pub(super) fn validate(
         object["apiVersion"] = API_VERSION.into();
     }
     quote_metadata(&mut object);
+    drop_managed_fields(&mut object);
     match problems(kind, object, catalog) {
         Ok(problems) => {
             let is_new = |problem: &plan::Problem| {

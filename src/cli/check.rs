@@ -41,7 +41,7 @@ pub struct Args {
     cluster: bool,
 
     /// The namespace to check [default: that of the context]
-    #[arg(long, short, conflicts_with = "paths")]
+    #[arg(long, short, conflicts_with = "paths", value_parser = super::cluster::namespace)]
     namespace: Option<String>,
 
     /// Check every namespace

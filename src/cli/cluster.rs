@@ -16,7 +16,7 @@ pub struct ClusterArgs {
     pub context: Option<String>,
 }
 
-fn namespace(text: &str) -> Result<String> {
+pub fn namespace(text: &str) -> Result<String> {
     ensure!(is_dns_label(text), "\"{}\" cannot name a namespace", printable(text, 63));
     Ok(text.into())
 }

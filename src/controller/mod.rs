@@ -33,7 +33,6 @@ mod store;
 mod targets;
 mod triggers;
 mod watch;
-mod watched;
 mod workers;
 
 use std::sync::Arc;

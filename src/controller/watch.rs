@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use upswell_scaler::text::printable;
 
 use super::calls::RETRY;
-use super::watched::Watched;
+use crate::watched::Watched;
 
 /// Small pages keep the memory of a list small.
 const PAGE_SIZE: u32 = 100;

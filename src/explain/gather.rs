@@ -2,30 +2,27 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use futures::{StreamExt, stream};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{ApiResource, DynamicObject, ListParams};
-use kube::core::{DeserializeGuard, GroupVersion};
+use kube::api::ListParams;
+use kube::core::PartialObjectMeta;
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
-use upswell_scaler::text::{closest, printable};
+use upswell_scaler::text::closest;
 
 use super::serve::{self, Item, List};
 use super::{Explanation, ObjectKind, Subject, Surroundings};
 use crate::controller::ObjectKey;
+use crate::lookup::{self, Refusal, call};
+use crate::plan::annotations::JOB_NAME_LABEL;
 use crate::resources::{ScaledJob, ScaledObject};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(15);
-const PAGE: u32 = 500;
-const MAX_PAGES: usize = 200;
 const CALLS_AT_ONCE: usize = 8;
 const UNSCHEDULED: &str = "spec.nodeName=,status.phase=Pending";
-const JOB_LABEL: &str = "scaledjob.keda.sh/name";
 
 /// What to explain.
 #[derive(Clone, Debug)]
@@ -36,13 +33,6 @@ pub struct Query {
     pub kind: Option<ObjectKind>,
     /// A name, or all.
     pub name: Option<String>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{message}")]
-struct Refusal {
-    code: Option<u16>,
-    message: String,
 }
 
 /// The explanations that `query` selects, problems first.
@@ -98,16 +88,6 @@ fn why_silent(refusal: &Refusal) -> String {
     }
 }
 
-async fn call<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Refusal> {
-    let (code, message) = match tokio::time::timeout(LONGEST_WAIT, call).await {
-        Ok(Ok(reply)) => return Ok(reply),
-        Ok(Err(kube::Error::Api(status))) => (Some(status.code), status.message),
-        Ok(Err(error)) => (None, anyhow::Error::new(error).root_cause().to_string()),
-        Err(_) => (None, format!("no answer came within {LONGEST_WAIT:?}")),
-    };
-    Err(Refusal { code, message: printable(&message, 500) })
-}
-
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     client: &'a Client,
@@ -131,24 +111,10 @@ impl Reader<'_> {
             + DeserializeOwned,
     {
         if let Some(name) = name.filter(|_| self.namespace.is_some()) {
-            return match call(self.api::<K>().get(name)).await {
-                Err(Refusal { code: Some(404), .. }) => Ok(Vec::new()),
-                found => Ok(vec![found?]),
-            };
+            return Ok(lookup::get(self.api(), name).await?.into_iter().collect());
         }
-        let (api, mut params) =
-            (self.api::<DeserializeGuard<K>>(), ListParams::default().limit(PAGE));
-        params.field_selector = name.map(|name| format!("metadata.name={name}"));
-        let mut objects = Vec::new();
-        for _ in 0..MAX_PAGES {
-            let page = call(api.list(&params)).await?;
-            objects.extend(page.items.into_iter().filter_map(|object| object.0.ok()));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(objects);
-            }
-        }
-        Err(Refusal { code: None, message: format!("there are over {MAX_PAGES} pages of {PAGE}") })
+        let field_selector = name.map(|name| format!("metadata.name={name}"));
+        lookup::collect(self.api(), ListParams { field_selector, ..Default::default() }, Some).await
     }
 
     /// A user who may read only one of the kinds gets that one.
@@ -217,9 +183,9 @@ impl Reader<'_> {
 
     /// The namespaces that have pods without a node. Elsewhere no pods need be listed.
     async fn crowded(self) -> HashSet<String> {
-        let params = ListParams::default().fields(UNSCHEDULED).limit(10 * PAGE);
-        let pods = call(self.api::<Pod>().list_metadata(&params)).await;
-        pods.into_iter().flatten().filter_map(|pod| pod.metadata.namespace).collect()
+        let params = ListParams::default().fields(UNSCHEDULED);
+        let namespace = |pod: PartialObjectMeta<Pod>| pod.metadata.namespace;
+        lookup::collect(self.api(), params, namespace).await.into_iter().flatten().collect()
     }
 
     /// What the user may not read is left out.
@@ -229,25 +195,19 @@ impl Reader<'_> {
         is_crowded: bool,
         around: &mut Surroundings<'_>,
     ) {
-        let mut selector = Some(format!("{JOB_LABEL}={}", subject.name));
+        let mut selector = Some(format!("{JOB_NAME_LABEL}={}", subject.name));
         if let Some(plan) = &subject.plan {
-            let Ok(version) = plan.target.api_version.parse::<GroupVersion>() else { return };
-            let mut resource = ApiResource::from_gvk(&version.with_kind(&plan.target.kind));
-            resource.plural = subject.plural.clone().unwrap_or(resource.plural);
-            let api = Api::<DynamicObject>::namespaced_with(
-                self.client.clone(),
-                &subject.namespace,
-                &resource,
-            );
+            let plural = subject.plural.as_deref();
+            let api = lookup::target_api(self.client, &subject.namespace, &plan.target, plural);
+            let Some(api) = api else { return };
             let Ok(scale) = call(api.get_scale(&plan.target.name)).await else { return };
             around.replicas = Some(scale.spec.and_then(|spec| spec.replicas).unwrap_or(0));
             selector = scale.status.and_then(|status| status.selector);
         }
         if let Some(selector) = selector.filter(|selector| is_crowded && !selector.is_empty()) {
             let pods = Api::<Pod>::namespaced(self.client.clone(), &subject.namespace);
-            let params = ListParams::default().labels(&selector).fields(UNSCHEDULED).limit(PAGE);
-            around.unscheduled =
-                call(pods.list(&params)).await.map(|list| list.items).unwrap_or_default();
+            let params = ListParams::default().labels(&selector).fields(UNSCHEDULED);
+            around.unscheduled = lookup::collect(pods, params, Some).await.unwrap_or_default();
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use upswell_scaler::text::printable;
 use walkdir::{DirEntry, WalkDir};
 
 const LARGEST: u64 = 512 << 20;
@@ -24,7 +25,7 @@ pub struct Source {
 
 /// An input that could not be read.
 #[derive(Debug, thiserror::Error)]
-#[error("{name}: {cause}")]
+#[error("{}", printable(&format!("{name}: {cause}"), 1000))]
 pub struct Unreadable {
     /// The path as given.
     pub name: String,

@@ -6,20 +6,20 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::{ConfigMap, PodSpec, Secret, ServiceAccount};
-use kube::api::{ApiResource, DynamicObject};
-use kube::core::GroupVersion;
-use kube::{Api, Client};
+use kube::Client;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use upswell_scaler::text::printable;
 
 use crate::controller::ClusterStore;
+use crate::lookup;
 use crate::manifests::{self, Lines, Source};
+use crate::plan::Target;
 use crate::plan::credentials::{
     CredentialError, Data, Holder, Policy, Store, TokenOrder, VaultClient, VaultData, VaultRead,
 };
-use crate::plan::{Target, is_object_name};
 use crate::resources::{AuthenticationSpec, ClusterTriggerAuthentication, TriggerAuthentication};
+use crate::watched::drop_managed_fields;
 
 /// The objects of some manifests, in order.
 pub struct Input(Vec<Value>);
@@ -31,11 +31,12 @@ impl Input {
         for source in sources {
             let locate = |error: manifests::Error| {
                 let line = Lines::new(&source.text).excerpt(error.offset..error.offset).line;
-                anyhow!("{}:{line}: {}", source.name, printable(&error.message, 500))
+                anyhow!(printable(&format!("{}:{line}: {error}", source.name), 1000))
             };
             for document in manifests::documents(&source.text) {
                 for object in document.map_err(locate)?.objects() {
                     let mut object = object.to_value().map_err(locate)?;
+                    drop_managed_fields(&mut object);
                     if let Some(metadata) = object["metadata"].as_object_mut() {
                         let own = metadata.entry("namespace").or_insert(Value::Null);
                         if own.as_str().is_none_or(str::is_empty) {
@@ -107,22 +108,11 @@ impl Layers<'_> {
             Some(workload) => workload.clone(),
             None => {
                 let (client, _) = self.cluster(target.to_string())?;
-                let version = target.api_version.parse::<GroupVersion>().ok();
-                let version = version.filter(|_| is_object_name(&target.name));
-                let kind =
-                    version.ok_or_else(|| invalid("not a valid name"))?.with_kind(&target.kind);
-                let api = Api::<DynamicObject>::namespaced_with(
-                    client.clone(),
-                    namespace,
-                    &ApiResource::from_gvk(&kind),
-                );
-                api.get(&target.name)
-                    .await
-                    .map_err(|error| match error {
-                        kube::Error::Api(status) => invalid(&status.message),
-                        error => invalid(&error.to_string()),
-                    })?
-                    .data
+                let api = lookup::target_api(client, namespace, target, None);
+                let api = api.ok_or_else(|| invalid("not a valid name"))?;
+                let found = lookup::get(api, &target.name).await;
+                let found = found.map_err(|refusal| invalid(&refusal.to_string()))?;
+                found.ok_or_else(|| invalid("it does not exist"))?.data
             }
         };
         let spec = serde::Deserialize::deserialize(&workload["spec"]["template"]["spec"]);
@@ -214,4 +204,24 @@ fn secret_text(secret: Secret) -> BTreeMap<String, String> {
     let encoded = secret.data.into_iter().flatten();
     let decoded = encoded.map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes.0).into_owned()));
     decoded.chain(secret.string_data.into_iter().flatten()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_s_name_cannot_steer_the_terminal() {
+        let error = Input::read(&[Source::from_text("\x1b[2J.yaml", "[")], "shop").err().unwrap();
+        assert!(error.to_string().starts_with("\u{fffd}[2J.yaml:"), "{error:?}");
+        let missing = manifests::load(&["\x1b[2J.yaml".into()]).remove(0).unwrap_err();
+        assert!(missing.to_string().starts_with("\u{fffd}[2J.yaml: "), "{missing:?}");
+    }
+
+    #[test]
+    fn a_far_future_time_does_not_spoil_an_object() {
+        let text = "apiVersion: v1\nkind: Secret\nmetadata: {name: a, managedFields: [{time: '9999-12-31T23:59:59Z'}]}";
+        let input = Input::read(&[Source::from_text("a.yaml", text)], "shop").unwrap();
+        assert!(input.parsed::<Secret>("Secret", Some("shop"), "a").unwrap().is_some());
+    }
 }

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use kube::api::{
     ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams, TypeMeta,
 };
-use kube::core::GroupVersionKind;
 use kube::{Api, Client, ResourceExt};
 use serde_json::Value;
 
-const PAGE: u32 = 250;
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+use crate::lookup::{self, call, unless_missing};
+use crate::watched::Watched;
+
 /// The client retries a 503, which is just what a broken APIService gives.
 const METRICS_WAIT: Duration = Duration::from_secs(5);
 const METRICS: &str = "/apis/external.metrics.k8s.io/v1beta1";
@@ -49,8 +49,7 @@ impl Kind<'_> {
     }
 
     pub(super) fn resource(self) -> ApiResource {
-        let (group, version) = self.0.split_once('/').unwrap_or(("", self.0));
-        ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, self.1))
+        lookup::resource(self.0, self.1, None)
     }
 }
 
@@ -102,7 +101,7 @@ impl Cluster {
         namespace: Option<&str>,
         name: &str,
     ) -> Result<Option<DynamicObject>> {
-        let found = unless_missing(self.api(kind, namespace).get(name)).await;
+        let found = lookup::get(self.api(kind, namespace), name).await;
         found.with_context(|| format!("cannot read the {} {name}", kind.1))
     }
 
@@ -119,29 +118,25 @@ impl Cluster {
         params: ListParams,
         keep: impl Fn(&DynamicObject) -> bool,
     ) -> Result<Vec<DynamicObject>> {
-        let (api, mut params) = (self.api(kind, namespace), params.limit(PAGE));
         let mut kept = Vec::new();
-        loop {
-            let page = unless_missing(api.list(&params)).await;
-            let page = page.with_context(|| format!("cannot list every {}", kind.1))?;
-            let Some(page) = page else { return Ok(kept) };
-            for mut object in page.items.into_iter().filter(&keep) {
-                object.types = Some(TypeMeta { api_version: kind.0.into(), kind: kind.1.into() });
-                object.metadata.managed_fields = None;
+        let visit = |object: Result<_, _>| {
+            if object.as_ref().map_or(true, &keep) {
                 kept.push(object);
             }
-            match page.metadata.continue_.filter(|token| !token.is_empty()) {
-                Some(token) => params = params.continue_token(&token),
-                None => return Ok(kept),
-            }
-        }
+        };
+        let listed = unless_missing(lookup::list(self.api(kind, namespace), params, visit).await);
+        let types = Some(TypeMeta { api_version: kind.0.into(), kind: kind.1.into() });
+        let typed = |object| DynamicObject { types: types.clone(), ..object };
+        // A switch must not overlook an object, so one that cannot be read is a failure.
+        let all = listed.and_then(|_| kept.into_iter().map(|object| object.map(typed)).collect());
+        all.with_context(|| format!("cannot list every {}", kind.1))
     }
 
     /// Sends a JSON merge patch.
     pub async fn patch(&self, object: &DynamicObject, patch: Value) -> Result<()> {
         let params = PatchParams { force: false, ..self.patch_params() };
         let (api, name) = (self.api_of(object), object.name_any());
-        let outcome = request(api.patch(&name, &params, &Patch::Merge(patch))).await;
+        let outcome = call(api.patch(&name, &params, &Patch::Merge(patch))).await;
         outcome.map(drop).with_context(|| format!("cannot change the {}", describe(object)))
     }
 
@@ -149,14 +144,15 @@ impl Cluster {
     pub async fn apply(&self, object: Value) -> Result<()> {
         let object: DynamicObject = serde_json::from_value(object)?;
         let (api, name) = (self.api_of(&object), object.name_any());
-        let outcome = request(api.patch(&name, &self.patch_params(), &Patch::Apply(&object))).await;
+        let outcome = call(api.patch(&name, &self.patch_params(), &Patch::Apply(&object))).await;
         outcome.map(drop).with_context(|| format!("cannot apply the {}", describe(&object)))
     }
 
     /// Deletes an object, unless it is gone.
     pub async fn delete(&self, object: &DynamicObject) -> Result<()> {
         let params = DeleteParams { dry_run: self.dry_run, ..DeleteParams::default() };
-        let outcome = unless_missing(self.api_of(object).delete(&object.name_any(), &params)).await;
+        let outcome =
+            unless_missing(call(self.api_of(object).delete(&object.name_any(), &params)).await);
         outcome.map(drop).with_context(|| format!("cannot delete the {}", describe(object)))
     }
 
@@ -165,7 +161,7 @@ impl Cluster {
         let kind = Kind("authorization.k8s.io/v1", "SubjectAccessReview");
         let review = DynamicObject::new("", &kind.resource());
         let review = review.data(serde_json::json!({"spec": spec}));
-        let reply = request(self.api(kind, None).create(&PostParams::default(), &review)).await;
+        let reply = call(self.api(kind, None).create(&PostParams::default(), &review)).await;
         Ok(reply.context("cannot review upswell's rights")?.data["status"]["allowed"] == true)
     }
 
@@ -183,9 +179,9 @@ impl Cluster {
 
     async fn ask_metrics(&self, path: &str) -> Result<Option<()>> {
         let query = hyper::Request::get(format!("{METRICS}{path}")).body(Vec::new())?;
-        let answer = unless_missing(self.client.request_text(query));
+        let answer = call(self.client.request_text(query));
         match tokio::time::timeout(METRICS_WAIT, answer).await {
-            Ok(answer) => Ok(answer?.map(drop)),
+            Ok(answer) => Ok(unless_missing(answer)?.map(drop)),
             Err(_) => bail!("no good answer came within {METRICS_WAIT:?}"),
         }
     }
@@ -194,30 +190,11 @@ impl Cluster {
         PatchParams { dry_run: self.dry_run, ..PatchParams::apply(MANAGER).force() }
     }
 
-    fn api_of(&self, object: &DynamicObject) -> Api<DynamicObject> {
-        self.api(kind_of(object), object.metadata.namespace.as_deref())
+    fn api_of(&self, object: &DynamicObject) -> Api<Watched<DynamicObject>> {
+        Watched::api(self.api(kind_of(object), object.metadata.namespace.as_deref()))
     }
 
     fn api(&self, kind: Kind<'_>, namespace: Option<&str>) -> Api<DynamicObject> {
-        match namespace {
-            Some(namespace) => Api::namespaced_with(self.client(), namespace, &kind.resource()),
-            None => Api::all_with(self.client(), &kind.resource()),
-        }
-    }
-}
-
-async fn request<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T> {
-    unless_missing(call).await?.context("it is not found")
-}
-
-async fn unless_missing<T>(call: impl Future<Output = kube::Result<T>>) -> Result<Option<T>> {
-    match tokio::time::timeout(LONGEST_WAIT, call).await {
-        Ok(Ok(reply)) => Ok(Some(reply)),
-        Ok(Err(kube::Error::Api(status))) if status.code == 404 => Ok(None),
-        Ok(Err(kube::Error::Api(status))) => Err(anyhow!(status.message)),
-        // The message could quote a value, and the object could be a Secret.
-        Ok(Err(kube::Error::SerdeError(_))) => bail!("the API server's reply could not be read"),
-        Ok(Err(error)) => bail!("{}", anyhow::Error::new(error).root_cause()),
-        Err(_) => bail!("no answer came within {LONGEST_WAIT:?}"),
+        lookup::api(&self.client, namespace, &kind.resource())
     }
 }

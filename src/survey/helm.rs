@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use serde_saphyr::DuplicateKeyPolicy;
 
 use super::{API_SERVICE, CRDS, Cluster, Kind, describe, text};
+use crate::plan::is_object_name;
 
 const NAME: &str = "meta.helm.sh/release-name";
 const NAMESPACE: &str = "meta.helm.sh/release-namespace";
@@ -34,9 +35,10 @@ pub struct ReleaseName {
 }
 
 impl ReleaseName {
-    /// The release that owns `object`.
+    /// The release that owns `object`. Its names go into requests, and into commands to paste.
     pub fn of(object: &DynamicObject) -> Option<Self> {
-        let annotation = |key| object.annotations().get(key).cloned();
+        let annotation =
+            |key| object.annotations().get(key).filter(|name| is_object_name(name)).cloned();
         Some(Self { namespace: annotation(NAMESPACE)?, name: annotation(NAME)? })
     }
 
@@ -211,6 +213,17 @@ mod tests {
     fn a_doubtful_document_is_an_error_that_quotes_nothing() {
         let error = prune("---\nname: scaledobjects.keda.sh\npassword: [hunter2\n").unwrap_err();
         assert!(!format!("{error:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn only_plain_names_name_a_release() {
+        for (namespace, name, is_release) in
+            [("keda", "keda-2.20", true), ("keda/pods", "keda", false), ("keda", "a; b", false)]
+        {
+            let object = json!({"metadata": {"annotations": {NAMESPACE: namespace, NAME: name}}});
+            let found = ReleaseName::of(&serde_json::from_value(object).unwrap());
+            assert_eq!(found.is_some(), is_release, "{namespace} {name}");
+        }
     }
 
     #[test]

@@ -8,19 +8,19 @@ use std::time::Duration;
 
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::Namespace;
-use kube::api::{ApiResource, DynamicObject, ListParams};
-use kube::core::{DeserializeGuard, GroupVersion};
+use kube::api::ListParams;
+use kube::core::PartialObjectMeta;
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use crate::lookup::{self, Refusal};
 use crate::plan::is_object_name;
 use crate::pod_settings::{Kind, Metadata};
 
 /// At most three look-ups follow one another, and the API server waits 10 s by default.
 const DEADLINE: Duration = Duration::from_secs(2);
-const PAGE_SIZE: u32 = 250;
 
 /// A look-up failed. The cause goes to the log, not to the caller.
 #[derive(Clone, Copy, Debug)]
@@ -36,19 +36,8 @@ where
     K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>,
     K: Clone + Debug + DeserializeOwned,
 {
-    let pages = async {
-        let api = Api::<DeserializeGuard<K>>::namespaced(client.clone(), namespace);
-        let (mut kept, mut params) = (Vec::new(), ListParams::default().limit(PAGE_SIZE));
-        loop {
-            let page = api.list(&params).await?;
-            kept.extend(page.items.into_iter().filter_map(|item| keep(item.0.ok()?)));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(kept);
-            }
-        }
-    };
-    look_up(namespace, pages).await
+    let api = Api::namespaced(client.clone(), namespace);
+    look_up(namespace, lookup::collect(api, ListParams::default(), keep)).await
 }
 
 /// A whole workload, if it exists.
@@ -58,29 +47,22 @@ pub(super) async fn workload(
     kind: Kind,
     name: &str,
 ) -> Result<Option<Value>, Unknown> {
-    if !is_object_name(name) {
-        return Ok(None);
-    }
     let (api_version, kind, plural) = kind.resource();
-    let version = api_version.parse::<GroupVersion>().map_err(|_| Unknown)?;
-    let resource = ApiResource::from_gvk_with_plural(&version.with_kind(kind), plural);
-    let read = async {
-        let api = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource);
-        api.get_opt(name).await
-    };
+    let resource = lookup::resource(api_version, kind, Some(plural));
+    let read = lookup::get(lookup::api(client, Some(namespace), &resource), name);
     Ok(look_up(namespace, read).await?.map(|object| json!(object)))
 }
 
 /// A Namespace's labels and annotations, if they can be read.
 pub(super) async fn namespace(client: &Client, name: &str) -> Option<Metadata> {
-    let api = Api::<Namespace>::all(client.clone());
-    let namespace = look_up(name, api.get_metadata(name)).await.ok()?;
-    Some(Metadata::from_value(&json!(namespace.metadata)))
+    let api = Api::<PartialObjectMeta<Namespace>>::all(client.clone());
+    let namespace = look_up(name, lookup::get(api, name)).await.ok()??;
+    Some(Metadata::from(&namespace.metadata))
 }
 
 async fn look_up<T>(
     namespace: &str,
-    read: impl Future<Output = kube::Result<T>>,
+    read: impl Future<Output = Result<T, Refusal>>,
 ) -> Result<T, Unknown> {
     // The caller chose the name, and it becomes part of a URL.
     if !is_object_name(namespace) {

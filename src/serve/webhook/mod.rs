@@ -38,6 +38,7 @@ use crate::metrics::Metrics;
 use crate::plan::{self, Problem};
 use crate::pod_settings::{self, Metadata, Record, Surroundings, Workload};
 use crate::resources::{AuthenticationSpec, ScaledJob};
+use crate::watched::drop_managed_fields;
 use verdict::Verdict;
 
 /// An object and its earlier version, each as large as etcd allows.
@@ -134,10 +135,12 @@ impl Webhook {
             let limits = format!("at most {MAX_BODY_BYTES} bytes, within {BODY_DEADLINE:?}");
             ApiError::new(StatusCode::BAD_REQUEST, format!("the body must be {limits}"))
         })?;
-        let Review { request: write } = serde_json::from_slice(&body).map_err(|_| {
+        let Review { request: mut write } = serde_json::from_slice(&body).map_err(|_| {
             ApiError::new(StatusCode::BAD_REQUEST, "the body is not an AdmissionReview")
         })?;
         drop(body);
+        drop_managed_fields(&mut write.object);
+        drop_managed_fields(&mut write.old_object);
 
         let is_ours = write.namespace.is_empty() || self.settings.watches(&write.namespace);
         let verdict = match is_ours

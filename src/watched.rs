@@ -1,4 +1,4 @@
-//! Decoding the objects of a watch one by one, so that none can make a whole list unreadable.
+//! Decoding the objects of a list or a watch one by one, so that none can make a whole list unreadable.
 
 use std::borrow::Cow;
 
@@ -8,10 +8,17 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-/// An object of a watch, without its `managedFields`. Nothing here reads them, they are most of its
-/// size, and any client can put a time in them that our types cannot hold.
+/// Drops an object's `managedFields`. They are most of its size, and any client can put a time in
+/// them that our types cannot hold.
+pub fn drop_managed_fields(object: &mut Value) {
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.remove("managedFields");
+    }
+}
+
+/// An object that the API server sent, without its `managedFields`.
 #[derive(Clone, Debug)]
-pub(super) enum Watched<K> {
+pub enum Watched<K> {
     Read(Box<K>),
     /// All that is known of it is which object it is.
     Unreadable {
@@ -31,9 +38,7 @@ impl<K: Resource> Watched<K> {
 impl<'de, K: DeserializeOwned> Deserialize<'de> for Watched<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut object = Value::deserialize(deserializer)?;
-        if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-            metadata.remove("managedFields");
-        }
+        drop_managed_fields(&mut object);
         Ok(K::deserialize(&object).map_or_else(
             |error| {
                 let text = |field| object["metadata"][field].as_str().map(str::to_owned);
@@ -50,7 +55,7 @@ impl<'de, K: DeserializeOwned> Deserialize<'de> for Watched<K> {
     }
 }
 
-/// It is known by its collection's URL alone, which is all that a watch needs.
+/// It is known by its collection's URL alone, which is all that a request needs.
 impl<K: Resource> Resource for Watched<K> {
     type DynamicType = String;
     type Scope = K::Scope;
