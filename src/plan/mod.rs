@@ -24,5 +24,5 @@ pub use modifiers::{COMPOSITE_METRIC, Composite};
 pub use object::{FallbackPlan, HPA_NAME_FIELD, Pause, Plan, Target, is_object_name};
 pub use problem::{Problem, Severity};
 pub use requests::missing_request;
-pub use triggers::{ExternalMetric, Owner, TriggerPlan, is_resource, to_milli};
+pub use triggers::{ExternalMetric, Owner, TriggerPlan, allowed_triggers, is_resource, to_milli};
 pub use validate::{validate_scaled_job, validate_scaled_object};

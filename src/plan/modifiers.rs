@@ -52,7 +52,8 @@ impl Composite {
             let number = text.parse().ok().filter(|number: &f64| number.is_finite());
             number.ok_or_else(|| bad(field, "must be a number"))
         };
-        let external = spec.triggers.iter().enumerate().filter(|(_, t)| !triggers::is_resource(t));
+        let external =
+            triggers::allowed_triggers(&spec.triggers).filter(|(_, t)| !triggers::is_resource(t));
         let (variables, names): (Vec<usize>, Vec<&str>) =
             external.filter_map(|(index, t)| Some((index, stated(t.name.as_ref())?))).unzip();
 

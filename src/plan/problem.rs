@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 /// One fault in a resource.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Problem {
     /// The path of the field, such as `spec.triggers[0].metadata.url`.
     pub field: String,
@@ -17,7 +17,7 @@ pub struct Problem {
 }
 
 /// How much a [`Problem`] matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
     /// The resource or trigger cannot work.
     Error,

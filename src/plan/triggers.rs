@@ -16,6 +16,8 @@ use crate::resources::{self, ScaledJob, ScaledObject};
 
 /// The most triggers that one object may have.
 const MAX_TRIGGERS: usize = 128;
+/// The most keys in one trigger's `metadata`.
+const MAX_PARAMETERS: usize = 256;
 
 /// The object that holds a list of triggers.
 #[derive(Clone, Copy)]
@@ -197,6 +199,10 @@ impl TriggerPlan {
                 format!("trigger type \"{name}\" is not supported; {hint}"),
             )
         })?;
+        if spec.metadata.len() > MAX_PARAMETERS {
+            let message = format!("has over {MAX_PARAMETERS} parameters");
+            return Err(Problem::error(self.field("metadata"), message));
+        }
         let bad_type = |message| Problem::error(self.field("metricType"), message);
         if metric_type(spec).map_err(bad_type)? == Some(MetricType::Utilization)
             && !is_resource(spec)
@@ -286,6 +292,14 @@ fn metric_type(spec: &resources::Trigger) -> Result<Option<MetricType>, &'static
 /// Whether the HPA reads this trigger by itself.
 pub fn is_resource(spec: &resources::Trigger) -> bool {
     matches!(spec.type_.as_str(), "cpu" | "memory")
+}
+
+/// The triggers that are worth a look, with their places. A longer list is an error as a whole, and
+/// anybody can send one to the webhook.
+pub fn allowed_triggers(
+    list: &[resources::Trigger],
+) -> impl Iterator<Item = (usize, &resources::Trigger)> {
+    list.iter().enumerate().take(MAX_TRIGGERS)
 }
 
 /// What is wrong with a list of triggers as a whole.

@@ -35,5 +35,5 @@ pub fn validate_scaled_job(job: &ScaledJob, catalog: &Catalog) -> Vec<Problem> {
 
 fn check_triggers(list: &[Trigger], owner: Owner) -> Vec<Problem> {
     let check = |(index, spec)| TriggerPlan::new(index, spec, owner, None).problems;
-    list.iter().enumerate().flat_map(check).collect()
+    triggers::allowed_triggers(list).flat_map(check).collect()
 }

@@ -101,7 +101,7 @@ impl JobPlan {
         let max = count(spec.max_replica_count).unwrap_or(min + DEFAULT_LIMIT);
         let mut problems = check(job);
         let strategy = strategy(&scaling, &mut problems);
-        for (index, trigger) in spec.triggers.iter().enumerate() {
+        for (index, trigger) in triggers::allowed_triggers(&spec.triggers) {
             problems.extend(check_trigger(index, trigger));
             problems.extend(check_pairing(index, trigger, strategy));
         }

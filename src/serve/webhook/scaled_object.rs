@@ -81,7 +81,7 @@ impl Webhook {
         }
         let host = Arc::default();
         let owner = Owner::scaled_object(&object, &self.catalog, &host);
-        let triggers = object.spec.triggers.iter().enumerate();
+        let triggers = plan::allowed_triggers(&object.spec.triggers);
         let resources =
             triggers.filter(|(_, spec)| plan::is_resource(spec)).filter_map(|(index, spec)| {
                 match TriggerPlan::new(index, spec, owner, None).built? {

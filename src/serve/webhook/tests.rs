@@ -49,7 +49,11 @@ async fn only_a_new_fault_is_refused() {
     let unreadable = |metadata| object(json!({"spec": {"triggers": 1}, "metadata": metadata}));
     let held = json!({"finalizers": ["finalizer.keda.sh"]});
     let paused = json!({"annotations": {"autoscaling.keda.sh/paused": "true"}});
+    let dated = json!({"managedFields": [{"time": "9999-12-31T23:59:59Z"}]});
+    let good_and_dated = object(json!({"metadata": dated}));
     for (case, old, new, allowed) in [
+        ("a far-future time", &Value::Null, good_and_dated.clone(), true),
+        ("a bad edit beside that time", &good_and_dated, with(dated), false),
         ("creation", &Value::Null, faulty.clone(), false),
         ("a bad edit", &good, faulty.clone(), false),
         ("an unreadable edit", &good, unreadable(json!({})), false),
@@ -104,6 +108,21 @@ async fn a_body_that_is_no_review_or_too_large_is_an_error() {
     padded.push(b' ');
     for body in [padded, b"{}".to_vec(), b"[".repeat(10_000)] {
         assert!(answer(&[], body).await.is_err());
+    }
+}
+
+#[tokio::test]
+async fn an_object_beyond_the_limits_is_refused_without_a_look_at_every_part() {
+    let unknown = json!({"type": "abacus", "metadata": {}});
+    let keys: serde_json::Map<_, _> = (0..257).map(|n| (format!("key{n}"), json!(""))).collect();
+    for (triggers, end) in [
+        // The list and 128 of its triggers are faulty, and 20 faults are shown.
+        (vec![unknown; 20_000], "and 109 more"),
+        (vec![json!({"type": "prometheus", "metadata": keys})], "has over 256 parameters"),
+    ] {
+        let large = object(json!({"spec": {"triggers": triggers}}));
+        let response = answer(&[], review(&Value::Null, &large)).await.unwrap();
+        assert!(response["status"]["message"].as_str().unwrap().ends_with(end), "{response}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! The webhook's answer.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use serde_json::{Value, json};
@@ -22,6 +23,7 @@ impl Verdict {
     /// An error that the object had `before` only warns, so that a faulty object can be paused, or
     /// mended a step at a time.
     pub fn new(problems: Vec<Problem>, before: &[Problem]) -> Self {
+        let before: HashSet<_> = before.iter().collect();
         let (refusals, warnings): (Vec<_>, Vec<_>) =
             problems.iter().partition(|problem| problem.is_error() && !before.contains(problem));
         let lines = |problems: Vec<&Problem>| problems.iter().map(ToString::to_string).collect();
