@@ -7,6 +7,7 @@ use serde::Serialize;
 use upswell_scaler::text::printable;
 
 use super::{Diagnostic, Failure, Report};
+use crate::explain;
 use crate::manifests::Excerpt;
 use crate::pod_settings::Severity;
 
@@ -38,10 +39,7 @@ impl Report {
         }
         match format {
             Format::Text => self.write_text(colour, out, errors),
-            Format::Json => {
-                serde_json::to_writer_pretty(&mut *out, &self.to_json())?;
-                writeln!(out)
-            }
+            Format::Json => out.write_all(explain::json(&self.to_json(), true)?.as_bytes()),
             Format::Github => self.write_github(out),
         }
     }

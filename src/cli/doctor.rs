@@ -8,8 +8,8 @@ use upswell_scaler::Catalog;
 
 use super::output::Output;
 use super::{cluster, print};
-use crate::doctor;
 use crate::survey::{self, Cluster, Survey};
+use crate::{doctor, explain};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit code 0: no problems. 1: problems. 2: something could not be checked.")]
@@ -47,7 +47,7 @@ pub async fn run(args: Args, catalog: &Catalog) -> Result<ExitCode> {
     let (_, survey) = args.survey.take(catalog).await?;
     let report = doctor::examine(&survey, Timestamp::now());
     if args.output == Output::Json {
-        print(&format!("{:#}\n", serde_json::to_value(&report)?))?;
+        print(&explain::json(&report, true)?)?;
         return Ok(report.exit_code().into());
     }
     let verdict = match (report.exit_code(), survey.keda.is_running()) {

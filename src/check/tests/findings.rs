@@ -10,6 +10,7 @@ fn expect(text: &str, want: &str) {
 fn a_keda_object_is_held_to_its_schema_and_to_the_controllers_parsing() {
     let valid = scaled_object("web", "");
     expect(&valid, "");
+    expect(&scaled_object("web", "  managedFields: [{time: '9999-12-31T23:59:59Z'}]\n"), "");
     for (old, new, want, says) in [
         ("type: prometheus", "type: promethues", "invalid-spec@10", "prometheus"),
         (
@@ -262,4 +263,15 @@ fn input_with_no_document_is_said_to_be_so_and_fails_only_when_strict() {
     }
     let one_of_two = [file("a", ""), file("b", deployment("web", "", ""))];
     assert_eq!(checker().files(&one_of_two).exit_code(true), 0);
+}
+
+#[test]
+fn json_holds_nothing_that_a_terminal_obeys() {
+    let name = "\u{9b}2J\u{202e}.yaml";
+    let report = checker().files(&[file(name, deployment("web", PROTECTED, ""))]);
+    let mut out = Vec::new();
+    report.write(crate::check::Format::Json, false, &mut out, &mut Vec::new()).unwrap();
+    assert!(out.is_ascii());
+    let read: serde_json::Value = serde_json::from_slice(&out).unwrap();
+    assert_eq!(read["findings"][0]["file"], name);
 }
