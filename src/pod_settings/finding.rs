@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{EditEffect, Map, Place};
+use super::{Map, Place};
 
 /// One pod setting that will not do what its author meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,8 +21,6 @@ pub struct Finding {
     pub fix: String,
     /// The fix as data. `None` when only a person can choose it.
     pub edit: Option<Edit>,
-    /// What the fix does to running pods. `None` when it leaves the template alone.
-    pub effect: Option<EditEffect>,
 }
 
 /// One line for a condition, an event or an admission warning.

@@ -296,20 +296,10 @@ impl Inspection<'_> {
             code,
             Code::WrongValue | Code::DoubtfulValue | Code::UnquotedValue | Code::WrongObject
         );
-        let effect =
-            (setting.place == Place::Template || !in_place).then_some(self.workload.effect);
-        if let Some(effect) = effect {
-            fix = format!("{fix}. {}", effect.describe());
+        if setting.place == Place::Template || !in_place {
+            fix = format!("{fix}. {}", self.workload.effect.describe());
         }
-        Finding {
-            code,
-            severity: Severity::Error,
-            at: setting.spot(),
-            message,
-            fix,
-            edit: None,
-            effect,
-        }
+        Finding { code, severity: Severity::Error, at: setting.spot(), message, fix, edit: None }
     }
 
     /// The edit that gives the pods `setting`'s value under `key`, unless that takes a choice.
