@@ -1,9 +1,11 @@
 //! Sending an API group to a local port, through the aggregation layer.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
-use kube::api::{Patch, PatchParams};
+use kube::api::{GetParams, Patch, PatchParams};
 use serde_json::json;
 use upswell_testkit::{DEADLINE, wait_for};
 
@@ -12,6 +14,8 @@ use crate::objects::Objects;
 
 /// The name that the API server expects in an aggregated server's certificate.
 pub(crate) const HOST: &str = "loopback.kube-system.svc";
+/// An edit during a check makes the write of its result conflict, so edits come no faster.
+const CHECK_TIME: Duration = Duration::from_secs(10);
 
 pub(crate) async fn register(
     objects: &Objects,
@@ -51,12 +55,18 @@ async fn wait_until_available(objects: &Objects, name: &str) -> Result<()> {
     let (version, group) = split(name)?;
     let api_version = format!("{group}/{version}");
     let api_services = objects.requests("", "APIService").await?;
+    let is_available = async || {
+        let request = api_services.get(name, &GetParams::default())?;
+        let available = Condition::of(&objects.client.request(request).await?, "Available")?;
+        ensure!(available.is_true(), "{available:?}");
+        Ok(())
+    };
     wait_for(&format!("{name} to be available"), DEADLINE, async || {
         // Any edit makes the API server look again at once, and not in a minute.
         let edit = json!({ "metadata": { "annotations": { "checked": Timestamp::now() } } });
         let request = api_services.patch(name, &PatchParams::default(), &Patch::Merge(edit))?;
-        let available = Condition::of(&objects.client.request(request).await?, "Available")?;
-        ensure!(available.is_true(), "{available:?}");
+        objects.client.request_text(request).await?;
+        wait_for("the API server's check", CHECK_TIME, is_available).await?;
 
         objects.client.list_api_group_resources(&api_version).await?;
         let current = objects.current_versions().await?;
