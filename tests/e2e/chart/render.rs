@@ -58,6 +58,7 @@ async fn a_bad_value_is_refused_by_name() {
         (json!({"image": {"digest": "latest"}}), "/image/digest"),
         (json!({"operator": {"replicaCount": "two"}}), "/operator/replicaCount"),
         (json!({"webhooks": {"failurePolicy": "Open"}}), "/webhooks/failurePolicy"),
+        (json!({"http": {"timeout": 300_001}}), "/http/timeout"),
         (json!({"features": {"propagate": "false"}}), "/features/propagate"),
         (json!({"service": {"portHttpsTarget": 443}}), "/service/portHttpsTarget"),
         (json!({"podAnnotations": {"keda": {"scrape": true}}}), "/podAnnotations/keda/scrape"),
