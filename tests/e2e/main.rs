@@ -25,13 +25,12 @@ mod switch;
 mod webhook;
 
 use tokio::sync::OnceCell;
-use upswell_sandbox::{Options, Sandbox};
+use upswell_sandbox::Sandbox;
 
 const CRDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/crds");
 
 /// A cluster with our CRDs. Give each test a fresh namespace in it.
 async fn shared_sandbox() -> &'static Sandbox {
     static SANDBOX: OnceCell<Sandbox> = OnceCell::const_new();
-    let options = Options { crds: vec![CRDS.into()], ..Options::default() };
-    SANDBOX.get_or_init(async || Sandbox::start(options).await.expect("the sandbox starts")).await
+    SANDBOX.get_or_init(async || support::own_sandbox().await.expect("the sandbox starts")).await
 }

@@ -70,7 +70,9 @@ fn every_annotation_and_trigger_type_has_a_row() -> Result<()> {
     let annotations =
         source.lines().filter(|line| line.starts_with("pub const") && !line.contains("LABEL:"));
     let rows_of_annotations = rows("Annotations")?;
-    for key in annotations.filter_map(|line| line.split('"').nth(1)) {
+    let keys: Vec<_> = annotations.filter_map(|line| line.split('"').nth(1)).collect();
+    assert!(keys.contains(&"autoscaling.keda.sh/paused"), "{keys:?}");
+    for key in keys {
         assert!(
             rows_of_annotations.iter().any(|row| row == key),
             "docs/keda.md has no row for {key}"

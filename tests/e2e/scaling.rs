@@ -76,15 +76,25 @@ async fn the_status_is_kedas_and_a_steady_object_writes_nothing() -> Result<()> 
 }
 
 #[tokio::test]
-async fn cpu_scales_on_simulated_nodes() -> Result<()> {
-    let scene = Scene::new("cpu").await?;
-    let metadata = json!({"value": "50", "containerName": "app"});
-    let trigger = json!({"type": "cpu", "metricType": "Utilization", "metadata": metadata});
-    scene.deploy("web", 0, json!({"spec": {"minReplicaCount": 1, "triggers": [trigger]}})).await?;
-    scene.set_total_usage("deployment", "web", Usage::cpu_millis(200)).await?;
-    scene.reaches("web", 4).await?;
-    scene.set_total_usage("deployment", "web", Usage::cpu_millis(10)).await?;
-    scene.reaches("web", 1).await
+async fn cpu_and_memory_scale_on_simulated_nodes() -> Result<()> {
+    let scene = Scene::new("resources").await?;
+    let check = async |name, usage: fn(u64) -> Usage| {
+        let metadata = json!({"value": "50", "containerName": "app"});
+        let trigger = json!({"type": name, "metricType": "Utilization", "metadata": metadata});
+        scene
+            .deploy(name, 0, json!({"spec": {"minReplicaCount": 1, "triggers": [trigger]}}))
+            .await?;
+        for (total, replicas) in [(200, 4), (10, 1)] {
+            scene.set_total_usage("deployment", name, usage(total)).await?;
+            scene.reaches(name, replicas).await?;
+        }
+        anyhow::Ok(())
+    };
+    tokio::try_join!(
+        check("cpu", Usage::cpu_millis),
+        check("memory", |mib| Usage::default().and_memory_mib(mib)),
+    )?;
+    Ok(())
 }
 
 #[tokio::test]

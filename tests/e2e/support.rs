@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
@@ -210,7 +211,7 @@ impl Scene {
         eventually("upswell to stop writing", async || {
             let audit = sandbox.audit()?;
             tokio::time::sleep(A_WHILE).await;
-            let writes = audit.writes_by(upswell_user(), self.name())?;
+            let writes = audit.writes_by(Upswell::USER, self.name())?;
             ensure!(writes.is_empty(), "{writes:?}");
             Ok(())
         })
@@ -218,9 +219,18 @@ impl Scene {
     }
 }
 
-/// The name of upswell's account in the audit log.
-pub fn upswell_user() -> &'static str {
-    Upswell::USER
+/// The Lease of a KEDA operator.
+pub fn keda_lease(renewed: Timestamp, seconds: u32) -> Value {
+    json!({
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"name": "operator.keda.sh"},
+        "spec": {
+            "holderIdentity": "keda-operator",
+            "leaseDurationSeconds": seconds,
+            "renewTime": format!("{renewed:.6}"),
+        },
+    })
 }
 
 /// Applies a JSON merge patch.

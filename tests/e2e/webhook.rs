@@ -1,21 +1,22 @@
 //! The admission webhook, as `kubectl apply` shows it.
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
-use upswell_sandbox::{Sandbox, Upswell, deployment};
+use upswell_sandbox::{Chart, Sandbox, Upswell, UpswellOptions, deployment};
 use upswell_testkit::{Ca, TempDir, eventually};
 
-use crate::support::{Scene, merge, own_sandbox, start_upswell};
+use crate::support::{BINARY, Scene, keda_lease, merge, own_sandbox};
 
 /// A cluster of its own, since other tests apply faulty objects on purpose.
 async fn sandbox() -> &'static Sandbox {
     static CLUSTER: OnceCell<(Sandbox, Upswell, TempDir)> = OnceCell::const_new();
-    &CLUSTER.get_or_init(async || start().await.expect("the webhook starts")).await.0
+    &CLUSTER.get_or_init(async || start(None).await.expect("the webhook starts")).await.0
 }
 
-async fn start() -> Result<(Sandbox, Upswell, TempDir)> {
+async fn start(keda_namespace: Option<&str>) -> Result<(Sandbox, Upswell, TempDir)> {
     let (sandbox, ca, dir) = (own_sandbox().await?, Ca::new("webhook")?, TempDir::new()?);
     let identity = ca.server()?;
     for (file, text) in
@@ -23,8 +24,15 @@ async fn start() -> Result<(Sandbox, Upswell, TempDir)> {
     {
         dir.write(file, text)?;
     }
-    let upswell =
-        start_upswell(&sandbox, &[&format!("--cert-dir={}", dir.path().display())]).await?;
+    let chart = Chart::default().with(json!({"kedaNamespace": keda_namespace.unwrap_or_default()}));
+    let mut args = vec![format!("--cert-dir={}", dir.path().display())];
+    if let Some(namespace) = keda_namespace {
+        sandbox.namespace(namespace).await?;
+        args.push(format!("--keda-namespace={namespace}"));
+    }
+    let account = Some(chart.account(&sandbox).await?);
+    let options = UpswellOptions { account, args, ..UpswellOptions::default() };
+    let upswell = Upswell::start_with(&sandbox, BINARY, options).await?;
     let kinds =
         ["scaledobject", "scaledjob", "triggerauthentication", "clustertriggerauthentication"];
     // Stricter than the chart's: every write comes to upswell, and a failure refuses it.
@@ -48,13 +56,7 @@ async fn start() -> Result<(Sandbox, Upswell, TempDir)> {
         "metadata": {"name": "upswell"}, "webhooks": webhooks,
     });
     scene.apply_json(&configuration).await?;
-    let faulty = scene
-        .scaled_object("web", json!({"spec": {"triggers": [{"type": "abacus", "metadata": {}}]}}));
-    eventually("the webhook to be called", async || {
-        ensure!(!apply(&sandbox, &scene, &faulty, &["--dry-run=server"]).await?.0);
-        Ok(())
-    })
-    .await;
+    wait_until_it_checks(&sandbox, &scene, true).await;
     drop(scene);
     Ok((sandbox, upswell, dir))
 }
@@ -71,6 +73,19 @@ async fn apply(
     kubectl.args(["apply", "-n", scene.name()]).args(flags).arg("-f");
     let output = kubectl.arg(dir.write("object.json", object.to_string())?).output().await?;
     Ok((output.status.success(), String::from_utf8(output.stderr)?))
+}
+
+/// Waits until a trigger type that upswell lacks is refused, or else admitted without a word.
+async fn wait_until_it_checks(sandbox: &Sandbox, scene: &Scene, checks: bool) {
+    let triggers = json!([{"type": "abacus", "metadata": {}}]);
+    let faulty = scene.scaled_object("web", spec(json!({"triggers": triggers})));
+    eventually(if checks { "a refusal" } else { "the webhook to stand aside" }, async || {
+        let (applied, printed) = apply(sandbox, scene, &faulty, &["--dry-run=server"]).await?;
+        let is_refused = !applied && printed.contains("\"abacus\" is not supported");
+        ensure!(if checks { is_refused } else { applied && printed.is_empty() }, "{printed:?}");
+        Ok(())
+    })
+    .await;
 }
 
 async fn refuses(scene: &Scene, object: &Value, cause: &str) -> Result<()> {
@@ -148,10 +163,7 @@ async fn doubts_are_warnings() -> Result<()> {
 #[tokio::test]
 async fn a_scaled_job_is_checked_and_its_edit_warned_of() -> Result<()> {
     let scene = Scene::on(sandbox().await, "jobs").await?;
-    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "app", "image": "app"}]});
-    let template = json!({"template": {"spec": pod}});
-    let mut job =
-        object("ScaledJob", json!({"jobTargetRef": template, "triggers": [scene.trigger("q")]}));
+    let mut job = scene.scaled_job("work", json!({}));
     accepts(&scene, &job, &[]).await?;
     job["spec"]["maxReplicaCount"] = json!(5);
     job["metadata"]["annotations"] = json!({"karpenter.sh/do-not-disrupt": "true"});
@@ -220,4 +232,15 @@ async fn a_faulty_object_can_be_labelled_paused_and_deleted() -> Result<()> {
     scene.reaches("web", 2).await?;
     scene.delete("ScaledObject", "web").await?;
     scene.wait_until_gone("ScaledObject", "web").await
+}
+
+#[tokio::test]
+async fn it_stands_aside_while_keda_holds_its_lease() -> Result<()> {
+    let (sandbox, _upswell, _certificates) = start(Some("keda")).await?;
+    let (home, scene) = (sandbox.namespace("keda").await?, Scene::on(&sandbox, "aside").await?);
+    home.apply_json(&keda_lease(Timestamp::now(), 300)).await?;
+    wait_until_it_checks(&sandbox, &scene, false).await;
+    home.apply_json(&keda_lease(Timestamp::now(), 1)).await?;
+    wait_until_it_checks(&sandbox, &scene, true).await;
+    Ok(())
 }

@@ -6,12 +6,11 @@ use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
-use upswell_sandbox::{Chart, Namespace, ScriptedPrometheus};
+use upswell_sandbox::{API_SERVICE, Chart, Namespace, ScriptedPrometheus};
 use upswell_testkit::eventually;
 
 use crate::node::{ADDRESS, IDLE, Isolation, RealNode, UPSWELL};
 
-const API_SERVICE: &str = "v1beta1.external.metrics.k8s.io";
 const REPLICAS: &str = "app.kubernetes.io/name=upswell";
 const QUERY: &str = "queue_length";
 

@@ -3,14 +3,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use k8s_openapi::ByteString;
 use serde_json::{Value, json};
-use upswell_sandbox::Namespace;
+use upswell_sandbox::{API_SERVICE, Namespace};
 use upswell_testkit::{Ca, DEADLINE, eventually, eventually_eq, holds, wait_for};
 
 use super::{Installation, leads};
 use crate::shared_sandbox;
 use crate::support::own_sandbox;
 
-const API_SERVICE: &str = "v1beta1.external.metrics.k8s.io";
 const METRIC: &str = "s0-prometheus";
 const SECRET: &str = "upswell-certificates";
 const WEBHOOKS: &str = "ValidatingWebhookConfiguration";

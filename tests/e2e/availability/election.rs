@@ -7,6 +7,7 @@ use upswell_testkit::holds;
 
 use super::{Installation, leads, wait_for_lead};
 use crate::shared_sandbox;
+use crate::support::keda_lease;
 
 #[tokio::test]
 async fn a_leader_survives_its_leases_deletion_and_yields_to_another_holder() -> Result<()> {
@@ -32,19 +33,7 @@ async fn a_leader_survives_its_leases_deletion_and_yields_to_another_holder() ->
 async fn nobody_acts_while_keda_holds_its_lease() -> Result<()> {
     let installation = Installation::new(shared_sandbox().await, "keda").await?;
     let namespace = &installation.namespace;
-    let renew = async |time: Timestamp, seconds: u32| {
-        let lease = json!({
-            "apiVersion": "coordination.k8s.io/v1",
-            "kind": "Lease",
-            "metadata": {"name": "operator.keda.sh"},
-            "spec": {
-                "holderIdentity": "keda-operator",
-                "leaseDurationSeconds": seconds,
-                "renewTime": format!("{time:.6}"),
-            },
-        });
-        namespace.apply_json(&lease).await
-    };
+    let renew = async |time, seconds| namespace.apply_json(&keda_lease(time, seconds)).await;
     let args = ["--leader-elect", "--keda-namespace", namespace.name()];
 
     // A leftover: waiting out its 300 s would fail this test.

@@ -37,7 +37,7 @@ async fn only_a_change_is_written() -> Result<()> {
     let audit = sandbox.audit()?;
     grid.set_nodes(pool.nodes(&[0, 2]));
     pool.wait_for_marks(&[0, 2]).await;
-    tokio::time::sleep(A_WHILE).await;
+    ns.is_quiet(sandbox).await;
     let writes = audit.writes_by(Upswell::USER, ns.name())?.into_iter();
     let mut written: Vec<_> = writes.filter(|w| w.resource == "pods").map(|w| w.name).collect();
     written.sort();

@@ -57,6 +57,22 @@ async fn deployments_lose_only_their_idle_pods() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_formula_that_asks_for_fewer_pods_takes_no_busy_one() -> Result<()> {
+    let (ns, grid) = (Scene::new("formula-floor").await?, ScriptedGrid::start()?);
+    let pool = Pool::start(&ns, "Deployment", "chrome", 10).await?;
+    grid.set_nodes(pool.nodes(&BUSY));
+    let metadata = json!({"url": grid.url(), "browserName": pool.name});
+    let trigger = json!({"type": "selenium-grid", "name": "sessions", "metadata": metadata});
+    let modifiers = json!({"formula": "sessions / 3", "target": "1"});
+    pool.autoscale_on(trigger, json!({"advanced": {"scalingModifiers": modifiers}})).await?;
+    pool.wait_until_only(&BUSY).await?;
+    pool.keeps(&BUSY).await;
+
+    grid.set_nodes(pool.nodes(&[]));
+    pool.wait_until_only(&[]).await
+}
+
+#[tokio::test]
 async fn stateful_sets_shrink_only_down_to_their_highest_busy_ordinal() -> Result<()> {
     let ns = Scene::new("ordinals").await?;
     let farm = Farm::start(&ns, "StatefulSet").await?;

@@ -10,8 +10,6 @@ mod running;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-const API_SERVICE: &str = "v1beta1.external.metrics.k8s.io";
-
 /// Values that take the branches of the templates which the defaults do not.
 fn unusual_values() -> Value {
     json!({

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use upswell_sandbox::{Chart, Namespace, Options, Sandbox};
+use upswell_sandbox::{API_SERVICE, Chart, Namespace, Options, Sandbox};
 use upswell_testkit::eventually;
 
-use super::{API_SERVICE, scaled_object, unusual_values};
+use super::{scaled_object, unusual_values};
 use crate::CRDS;
 
 const CRD: &str = "scaledobjects.keda.sh";

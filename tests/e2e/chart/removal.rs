@@ -4,17 +4,17 @@ use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
 use serde_json::json;
 use tokio::process::Command;
-use upswell_sandbox::{Options, Sandbox, deployment};
+use upswell_sandbox::deployment;
 
 use super::scaled_object;
-use crate::CRDS;
+use crate::support::own_sandbox;
 
 const PAGE: &str = include_str!("../../../docs/install.md");
 
 #[tokio::test]
 async fn the_manuals_script_removes_finalizers_and_marks() -> Result<()> {
     // It acts on every namespace, so the cluster cannot be shared.
-    let sandbox = Sandbox::start(Options { crds: vec![CRDS.into()], ..Options::default() }).await?;
+    let sandbox = own_sandbox().await?;
     let shop = sandbox.namespace("shop").await?;
     let authentication = json!({
         "apiVersion": "keda.sh/v1alpha1",

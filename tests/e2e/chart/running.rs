@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use serde_json::json;
-use upswell_sandbox::{Chart, Options, Sandbox, ScriptedPrometheus, Upswell, UpswellOptions};
+use upswell_sandbox::{Chart, ScriptedPrometheus, Upswell, UpswellOptions};
 
 use super::{arguments, scaled_object};
-use crate::CRDS;
+use crate::support::{BINARY, own_sandbox};
 
 const POOLS: &str = "
 apiVersion: apiextensions.k8s.io/v1
@@ -32,7 +32,7 @@ spec: {replicas: 0}
 
 #[tokio::test]
 async fn in_one_namespace_it_scales_a_kind_that_it_may_not_read() -> Result<()> {
-    let sandbox = Sandbox::start(Options { crds: vec![CRDS.into()], ..Options::default() }).await?;
+    let sandbox = own_sandbox().await?;
     let shop = sandbox.namespace("shop").await?;
     shop.apply(POOLS).await?;
 
@@ -51,7 +51,7 @@ async fn in_one_namespace_it_scales_a_kind_that_it_may_not_read() -> Result<()> 
     args.retain(|argument| argument != "run" && !argument.contains("-addr="));
     let account = Some(chart.account(&sandbox).await?);
     let options = UpswellOptions { account, args, ..UpswellOptions::default() };
-    let upswell = Upswell::start_with(&sandbox, env!("CARGO_BIN_EXE_upswell"), options).await?;
+    let upswell = Upswell::start_with(&sandbox, BINARY, options).await?;
 
     let prometheus = ScriptedPrometheus::start()?;
     prometheus.set("queue", 1.0);

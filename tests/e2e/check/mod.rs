@@ -6,11 +6,13 @@ use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::Result;
 use serde_json::Value;
 use upswell_testkit::TempDir;
+
+use crate::support::command;
 
 /// A browser pool whose Karpenter key is both misplaced and retired.
 const POOL: &str = r#"# Firefox nodes.
@@ -74,12 +76,11 @@ impl Run {
 }
 
 fn run(folder: &Path, kubeconfig: &Path, args: &[&str], input: &str) -> Result<Run> {
-    let mut child = Command::new(env!("CARGO_BIN_EXE_upswell"))
+    let mut child = command(kubeconfig)
+        .into_std()
         .arg("check")
         .args(args)
         .current_dir(folder)
-        .env("KUBECONFIG", kubeconfig)
-        .env_remove("KUBERNETES_SERVICE_HOST")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

@@ -30,13 +30,7 @@ async fn the_status_follows_the_references() -> Result<()> {
         stage.delete("ScaledObject", "b").await?;
         lists("scaledobjects", Value::Null).await;
 
-        let pod =
-            json!({"restartPolicy": "Never", "containers": [{"name": "app", "image": "app"}]});
-        let spec = json!({"jobTargetRef": {"template": {"spec": pod}}, "triggers": triggers});
-        let job = json!({
-            "apiVersion": "keda.sh/v1alpha1", "kind": "ScaledJob", "metadata": {"name": "job"}, "spec": spec,
-        });
-        stage.apply_json(&job).await?;
+        stage.apply_json(&stage.scaled_job("job", json!({"spec": {"triggers": triggers}}))).await?;
         lists("scaledjobs", json!("job")).await;
         stage.delete("ScaledJob", "job").await?;
         lists("scaledjobs", Value::Null).await;

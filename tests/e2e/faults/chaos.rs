@@ -4,14 +4,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tokio::time::sleep;
-use upswell_sandbox::{Answer, AuditLog};
+use upswell_sandbox::{API_SERVICE, Answer, AuditLog};
 use upswell_testkit::eventually;
 
 use super::{only_the_leader_wrote, start_pair};
 use crate::availability::{elected, wait_for_lead};
 use crate::support::{Scene, own_sandbox};
 
-const API_SERVICE: &str = "v1beta1.external.metrics.k8s.io";
 const SEED: u64 = 1;
 
 /// Ten objects whose source changes at a random moment.

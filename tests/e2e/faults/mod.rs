@@ -1,7 +1,10 @@
-//! Two replicas of the real binary, while they and the API server are killed.
+//! The real binary, while it is killed and while the API server fails.
 
 mod chaos;
+mod expiry;
 mod handover;
+mod proxy;
+mod throttling;
 
 use anyhow::{Result, ensure};
 use upswell_sandbox::{AuditLog, Sandbox, Upswell};

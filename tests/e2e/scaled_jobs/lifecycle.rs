@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use upswell_sandbox::{Answer, PodState};
+use upswell_sandbox::{Answer, PodState, Upswell};
 use upswell_testkit::eventually;
 
 use super::{KIND, Pool};
 use crate::shared_sandbox;
-use crate::support::Scene;
+use crate::support::{Scene, merge};
 
 const PAUSED: &str = "autoscaling.keda.sh/paused";
 const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
@@ -88,13 +88,24 @@ async fn status_and_events_follow_the_triggers_and_a_steady_object_writes_nothin
 }
 
 #[tokio::test]
-async fn a_job_that_the_api_server_refuses_is_reported_until_it_is_mended() -> Result<()> {
+async fn a_job_that_the_api_server_refuses_is_reported_and_tried_ever_more_rarely() -> Result<()> {
     let scene = Scene::new("jobs-refused").await?;
     let limit = |limit: i32| json!({"spec": {"jobTargetRef": {"backoffLimit": limit}}});
+    let audit = shared_sandbox().await.audit()?;
     let pool = Pool::apply(&scene, "work", limit(-1)).await?;
     pool.demand(1.0);
     assert!(pool.condition("Ready", "False").await?.message.contains("backoffLimit"));
     scene.has_event("work", "KEDAJobCreateFailed").await;
+    let tries = eventually("five tries", async || {
+        let mut tries = audit.writes_by(Upswell::USER, scene.name())?;
+        tries.retain(|write| write.resource == "jobs");
+        ensure!(tries.len() >= 5, "{tries:?}");
+        Ok(tries)
+    })
+    .await;
+    // The fourth wait is 1.6 s at least. A try at every poll would come after 1 s.
+    assert!(tries[4].time.duration_since(tries[3].time).as_secs_f64() > 1.5, "{tries:?}");
+
     pool.patch(limit(0)).await?;
     pool.reaches(1).await;
     pool.condition("Ready", "True").await?;
@@ -122,6 +133,31 @@ async fn an_edit_replaces_the_jobs_unless_the_rollout_is_gradual() -> Result<()>
         check("background", json!({}), true),
         check("foreground", json!({"propagationPolicy": "foreground"}), true),
         check("gradual", json!({"strategy": "gradual"}), false),
+    )?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_edit_that_breaks_a_trigger_deletes_no_job_until_it_is_mended() -> Result<()> {
+    let scene = Scene::new("jobs-broken").await?;
+    let check = async |name, fault: Value, cause| {
+        let pool = Pool::apply(&scene, name, json!({})).await?;
+        pool.demand(1.0);
+        let old = pool.reaches(1).await;
+        let mut broken = scene.trigger(name);
+        merge(&mut broken, fault);
+        pool.patch(json!({"spec": {"triggers": [broken]}})).await?;
+        let ready = pool.condition("Ready", "False").await?;
+        assert!(ready.message.contains(cause), "{ready:?}");
+        assert_eq!(pool.settles_at(1).await, old, "{name}");
+
+        pool.patch(json!({"spec": {"triggers": [scene.trigger(name)]}})).await?;
+        scene.wait_until_gone("Job", &old[0]).await
+    };
+    tokio::try_join!(
+        check("type", json!({"type": "abacus"}), "abacus"),
+        check("parameter", json!({"metadata": {"threshold": "many"}}), "threshold"),
+        check("credentials", json!({"authenticationRef": {"name": "absent"}}), "absent"),
     )?;
     Ok(())
 }

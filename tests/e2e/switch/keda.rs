@@ -10,7 +10,7 @@ use upswell_sandbox::{Chart, Namespace};
 use upswell_testkit::TempDir;
 
 use crate::CRDS;
-use crate::support::Scene;
+use crate::support::{Scene, keda_lease};
 
 /// A chart in `folder` that, like KEDA's, has the CRDs as templates with no policy to keep them.
 pub fn chart(folder: &TempDir) -> Result<Chart> {
@@ -29,16 +29,7 @@ pub fn chart(folder: &TempDir) -> Result<Chart> {
 pub async fn operate(home: &Namespace) -> Result<()> {
     loop {
         if !home.pods("app=keda-operator").await?.is_empty() {
-            let spec = json!({
-                "holderIdentity": "keda-operator",
-                "leaseDurationSeconds": 15,
-                "renewTime": format!("{:.6}", Timestamp::now()),
-            });
-            let (version, metadata) =
-                ("coordination.k8s.io/v1", json!({"name": "operator.keda.sh"}));
-            let lease =
-                json!({"apiVersion": version, "kind": "Lease", "metadata": metadata, "spec": spec});
-            home.apply_json(&lease).await?;
+            home.apply_json(&keda_lease(Timestamp::now(), 15)).await?;
         }
         tokio::time::sleep(Duration::from_secs(1)).await;
     }

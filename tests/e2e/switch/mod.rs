@@ -7,13 +7,12 @@ use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use upswell_sandbox::{Chart, Namespace, Options, Sandbox};
+use upswell_sandbox::{API_SERVICE, Chart, Namespace, Options, Sandbox};
 use upswell_testkit::{TempDir, eventually};
 
 use crate::support::Scene;
 use user::{User, install_upswell};
 
-const API_SERVICE: &str = "v1beta1.external.metrics.k8s.io";
 const CRD: &str = "scaledobjects.keda.sh";
 
 /// The reason for editing Helm's records. If this fails, Helm has changed.

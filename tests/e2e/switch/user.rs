@@ -9,7 +9,7 @@ use tokio::process::Command;
 use upswell_sandbox::{Account, Chart, Sandbox};
 use upswell_testkit::{Process, TempDir, free_port};
 
-use crate::support::BINARY;
+use crate::support::command;
 
 pub struct User {
     account: Account,
@@ -23,10 +23,8 @@ impl User {
     }
 
     fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
-        // With no environment, nothing around the test can send it to another cluster.
-        command.env_clear().env("KUBECONFIG", self.account.kubeconfig()).args(args);
-        command.current_dir(self.folder.path()).kill_on_drop(true);
+        let mut command = command(self.account.kubeconfig());
+        command.args(args).current_dir(self.folder.path());
         command
     }
 

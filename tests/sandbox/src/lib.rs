@@ -67,7 +67,7 @@ pub use namespace::{Condition, Namespace};
 pub use nodes::{PodState, Usage};
 pub use sandbox::{Options, Sandbox};
 pub use scripted::{Answer, GridNode, ScriptedGrid, ScriptedPrometheus};
-pub use upswell::{Upswell, UpswellOptions};
+pub use upswell::{API_SERVICE, Upswell, UpswellOptions};
 
 /// A client for plain HTTP on loopback, which ignores proxy settings.
 pub fn http_client() -> reqwest::Result<reqwest::Client> {

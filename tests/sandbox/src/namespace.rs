@@ -10,7 +10,7 @@ use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use upswell_testkit::{DEADLINE, background, wait_for};
 
-use crate::nodes::{Simulation, Target, set_pod_state};
+use crate::nodes::{Simulation, set_pod_state};
 use crate::objects::{Objects, items, text};
 use crate::{Account, PodState, Sandbox, Usage, manifests};
 
@@ -98,7 +98,7 @@ impl Namespace {
     }
 
     /// As [`Self::apply`], for a file or the files directly in a folder.
-    pub async fn apply_path(&self, path: impl AsRef<Path>) -> Result<()> {
+    pub(crate) async fn apply_path(&self, path: impl AsRef<Path>) -> Result<()> {
         self.apply_all(manifests::read(path.as_ref())?).await
     }
 
@@ -262,18 +262,13 @@ impl Namespace {
         self.simulation.keep_pending(&self.name, keep);
     }
 
-    /// Sets what one pod uses. This overrides its workload's share.
-    pub fn set_pod_usage(&self, pod: &str, usage: Usage) {
-        self.simulation.set_usage(&self.name, Target::Pod(pod.to_owned()), usage);
-    }
-
     /// Sets what a workload uses in all. Its running pods share that evenly, so
     /// scaling up relieves each of them.
     pub async fn set_total_usage(&self, kind: &str, name: &str, usage: Usage) -> Result<()> {
         let scale = self.scale_of(kind, name).await?;
         let selector = scale["status"]["selector"].as_str();
         let selector = selector.with_context(|| format!("{kind} {name} shows no selector"))?;
-        self.simulation.set_usage(&self.name, Target::Shared(selector.parse()?), usage);
+        self.simulation.set_usage(&self.name, selector.parse()?, usage);
         Ok(())
     }
 

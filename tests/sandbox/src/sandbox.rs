@@ -170,7 +170,7 @@ impl Sandbox {
         self.namespace("default").await?.apply_path(path).await
     }
 
-    /// Sends the APIService `name`, such as `v1beta1.external.metrics.k8s.io`, to
+    /// Sends the APIService `name`, such as [`API_SERVICE`](crate::API_SERVICE), to
     /// a TLS server on 127.0.0.1 without checking its certificate, and waits
     /// until it is available. Call it again after that server's restart.
     pub async fn register_api_service(&self, name: &str, port: u16) -> Result<()> {

@@ -8,7 +8,8 @@ use upswell_testkit::{Process, TempDir, free_port};
 
 use crate::{Account, Chart, Sandbox};
 
-const API_SERVICE: &str = "v1beta1.external.metrics.k8s.io";
+/// The APIService for external metrics.
+pub const API_SERVICE: &str = "v1beta1.external.metrics.k8s.io";
 
 /// How [`Upswell`] is started.
 #[derive(Clone, Debug, Default)]

@@ -54,28 +54,17 @@ impl Exporter {
 
     /// Sets a gauge.
     pub fn set(&self, series: &str, value: f64) {
-        self.update(series, |_, _| (value, 0.0));
-    }
-
-    /// Adds to a counter.
-    pub fn add(&self, series: &str, amount: f64) {
-        self.update(series, |value, per_second| (value + amount, per_second));
+        self.update(series, |_| value, 0.0);
     }
 
     /// Makes a counter grow steadily from its present value.
     pub fn set_rate(&self, series: &str, per_second: f64) {
-        self.update(series, |value, _| (value, per_second));
+        self.update(series, |value| value, per_second);
     }
 
-    /// Stops showing a series.
-    pub fn remove(&self, series: &str) {
-        self.series.lock().remove(series);
-    }
-
-    fn update(&self, name: &str, change: impl FnOnce(f64, f64) -> (f64, f64)) {
+    fn update(&self, name: &str, base: impl FnOnce(f64) -> f64, per_second: f64) {
         let mut all = self.series.lock();
-        let (value, rate) = all.get(name).map_or((0.0, 0.0), |old| (old.value(), old.per_second));
-        let (base, per_second) = change(value, rate);
+        let base = base(all.get(name).map_or(0.0, Series::value));
         all.insert(name.to_owned(), Series { base, per_second, since: Instant::now() });
     }
 }

@@ -22,8 +22,8 @@ use upswell_testkit::background;
 
 pub(crate) use kubelet::set_pod_state;
 pub use pod::PodState;
+pub(crate) use simulation::Simulation;
 pub use simulation::Usage;
-pub(crate) use simulation::{Simulation, Target};
 
 use crate::control_plane::ControlPlane;
 use crate::objects::Objects;

@@ -15,11 +15,10 @@ const MIB: u64 = 1 << 20;
 
 /// CPU and memory use, as in `Usage::cpu_millis(250).and_memory_mib(64)`.
 /// Whatever has none scripted reports zero.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub(super) nanocores: u64,
     pub(super) bytes: u64,
-    container: Option<String>,
 }
 
 impl Usage {
@@ -28,28 +27,10 @@ impl Usage {
         Self { nanocores: millis * 1_000_000, ..Self::default() }
     }
 
-    /// Memory use.
-    pub fn memory_mib(mib: u64) -> Self {
-        Self::default().and_memory_mib(mib)
-    }
-
     /// The same, with this memory use.
     pub fn and_memory_mib(self, mib: u64) -> Self {
         Self { bytes: mib * MIB, ..self }
     }
-
-    /// Charges it to the named container, and not to the pod's first.
-    pub fn in_container(self, name: &str) -> Self {
-        Self { container: Some(name.to_owned()), ..self }
-    }
-}
-
-/// Whose use is scripted.
-#[derive(PartialEq)]
-pub(crate) enum Target {
-    Pod(String),
-    /// Shared evenly among the running pods that match.
-    Shared(Selector),
 }
 
 /// A pod's namespace and name.
@@ -75,7 +56,8 @@ pub(crate) struct Simulation {
 struct Scene {
     pods: BTreeMap<String, SlimPod>,
     keep_pending: bool,
-    script: Vec<(Target, Usage)>,
+    /// What the running pods that match use in all.
+    script: Vec<(Selector, Usage)>,
 }
 
 impl Simulation {
@@ -92,10 +74,10 @@ impl Simulation {
         });
     }
 
-    pub(crate) fn set_usage(&self, namespace: &str, target: Target, usage: Usage) {
+    pub(crate) fn set_usage(&self, namespace: &str, pods: Selector, usage: Usage) {
         self.scene(namespace, |scene| {
-            scene.script.retain(|old| old.0 != target || old.1.container != usage.container);
-            scene.script.push((target, usage));
+            scene.script.retain(|old| old.0 != pods);
+            scene.script.push((pods, usage));
         });
     }
 
@@ -163,37 +145,19 @@ impl Scene {
     fn sample(&self, labels: &Selector) -> Vec<Sample> {
         // Counted once for each workload that is asked about, not once for each pod.
         let mut sharers = vec![None; self.script.len()];
-        let mut usage_of = |pod: &SlimPod, index: usize, container: &str| {
-            let mut share = None;
-            for (line, (target, usage)) in self.script.iter().enumerate().rev() {
-                if usage.container.as_ref().map_or(index > 0, |name| name != container) {
-                    continue;
-                }
-                match target {
-                    Target::Pod(name) if pod.metadata.name.as_ref() == Some(name) => {
-                        return usage.clone();
-                    }
-                    Target::Shared(selector)
-                        if share.is_none() && selector.matches(pod.labels()) =>
-                    {
-                        let count = *sharers[line]
-                            .get_or_insert_with(|| self.running(selector).count() as u64);
-                        share = Some(Usage {
-                            nanocores: usage.nanocores / count,
-                            bytes: usage.bytes / count,
-                            container: None,
-                        });
-                    }
-                    _ => {}
-                }
-            }
-            share.unwrap_or_default()
+        let mut share_of = |pod: &SlimPod| {
+            let line = self.script.iter().rposition(|(pods, _)| pods.matches(pod.labels()))?;
+            let (pods, total) = &self.script[line];
+            let count = *sharers[line].get_or_insert_with(|| self.running(pods).count() as u64);
+            Some(Usage { nanocores: total.nanocores / count, bytes: total.bytes / count })
         };
         let sample = |pod: &SlimPod| {
             let (namespace, name) = key_of(pod);
-            let containers = pod.container_names().enumerate();
-            let containers =
-                containers.map(|(index, name)| (name.to_owned(), usage_of(pod, index, name)));
+            // The first container takes it all.
+            let mut share = share_of(pod);
+            let containers = pod
+                .container_names()
+                .map(|name| (name.to_owned(), share.take().unwrap_or_default()));
             Sample {
                 namespace,
                 name,

@@ -94,18 +94,18 @@ async fn kubectl_top_shows_scripted_use() -> Result<()> {
     let pods = ns.pods("app=web").await?;
     let (first, second) = (pods[0].name_any(), pods[1].name_any());
     ns.set_total_usage("deployment", "web", Usage::cpu_millis(500).and_memory_mib(128)).await?;
-    ns.set_pod_usage(&second, Usage::cpu_millis(90_000).and_memory_mib(7).in_container("app"));
+    ns.set_total_usage("deployment", "other", Usage::cpu_millis(90_000)).await?;
 
     let top = async |args: &[&str]| {
         let table = ns.kubectl(&[&["top"], args, &["--no-headers"]].concat()).await?;
         anyhow::Ok(table.split_whitespace().map(str::to_owned).collect::<Vec<_>>())
     };
-    let want = [&first, "250m", "64Mi", &second, "90000m", "7Mi"];
+    let want = [&first, "250m", "64Mi", &second, "250m", "64Mi"];
     eventually_eq("kubectl top pods", want, async || top(&["pods", "-l", "app=web"]).await).await;
     assert_eq!(top(&["pod", &first]).await?, want[..3]);
 
     // Other tests' pods share the nodes, but use far less.
-    let busy = pods[1].spec.clone().unwrap().node_name.unwrap();
+    let busy = ns.pods("app=other").await?[0].spec.clone().unwrap().node_name.unwrap();
     let nodes = top(&["nodes"]).await?;
     assert_eq!(nodes.len(), 3 * 5, "{nodes:?}");
     for row in nodes.chunks(5) {
