@@ -17,12 +17,7 @@ pub fn run(args: &Args, catalog: &Catalog) -> Result<ExitCode> {
     let text = match &args.kind {
         None => list(catalog),
         Some(name) => describe(catalog.get(name).ok_or_else(|| {
-            let hint = catalog.closest(name).map(|known| format!("; did you mean {known}?"));
-            anyhow!(
-                "there is no trigger type \"{}\"{}",
-                printable(name, 63),
-                hint.unwrap_or_default()
-            )
+            anyhow!("there is no trigger type \"{}\"; {}", printable(name, 63), catalog.hint(name))
         })?),
     };
     super::print(&text)?;

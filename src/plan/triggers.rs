@@ -189,10 +189,7 @@ impl TriggerPlan {
         catalog: &'a Catalog,
     ) -> Result<&'a Kind, Problem> {
         let kind = catalog.get(&spec.type_).ok_or_else(|| {
-            let hint = match catalog.closest(&spec.type_) {
-                Some(name) => format!("did you mean {name}?"),
-                None => "`upswell scalers` lists those that are".into(),
-            };
+            let hint = catalog.hint(&spec.type_);
             let name = printable(&spec.type_, 63);
             Problem::error(
                 self.field("type"),

@@ -35,6 +35,7 @@ pub fn closest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> O
     let allowed = (written.len() / 4).clamp(1, 2);
     known
         .into_iter()
+        .filter(|name| name.len().abs_diff(written.len()) <= allowed * char::MAX_LEN_UTF8)
         .map(|name| (strsim::osa_distance(&written, &name.to_lowercase()), name))
         .filter(|(distance, _)| *distance <= allowed)
         .min()
