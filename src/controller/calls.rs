@@ -8,7 +8,9 @@ use serde::Serialize;
 use tokio::sync::{Notify, Semaphore};
 use upswell_scaler::text::printable;
 
+use super::subject;
 use crate::clock;
+use crate::lookup::Refusal;
 
 /// The longest that one step may take, the client's own retries on 429 included.
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -128,6 +130,12 @@ impl From<kube::Error> for Failure {
     }
 }
 
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self { message: refusal.to_string(), code: refusal.code }
+    }
+}
+
 /// Treats an object that is already gone as done.
 pub(super) fn unless_gone<T>(result: Result<T, impl Into<Failure>>) -> Result<Option<T>, Failure> {
     match result.map_err(Into::into) {
@@ -185,7 +193,7 @@ impl Chore {
             Err(failure) => failure,
         };
         if self.failure() != Some(&failure) && !failure.is_conflict() {
-            tracing::warn!("{failure}");
+            subject::span().in_scope(|| tracing::warn!("{failure}"));
         }
         let mut backoff = self.failing.take().map_or_else(|| RETRY.build(), |failing| failing.1);
         self.due = backoff.next().map(|wait| clock::now() + wait);

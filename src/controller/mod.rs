@@ -30,6 +30,7 @@ mod scaled_object;
 mod settings;
 mod status;
 mod store;
+mod subject;
 mod targets;
 mod triggers;
 mod watch;

@@ -6,14 +6,17 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
+
 use kube::api::{Patch, PatchParams};
-use kube::core::ObjectMeta;
+use kube::core::{ObjectMeta, PartialObjectMeta};
+use kube::{Api, Resource};
 use serde_json::{Value, json};
 
 use crate::controller::calls::{Failure, unless_gone};
 use crate::decide::Marks;
+use crate::lookup;
 use crate::plan::annotations::text;
+use crate::watched::Watched;
 
 /// The label of a marked pod. It names the ScaledObject, so that its marks can be found.
 pub const BUSY_FOR: &str = "upswell.sh/busy-for";
@@ -28,6 +31,9 @@ const MARKS: [(&str, &str); 3] = [
 
 /// The kubelet writes a pod's status often, and each write can defeat one try.
 const TRIES: usize = 4;
+
+/// A pod, as marks are read from it and written to it.
+pub type PodMetadata = PartialObjectMeta<Pod>;
 
 type Record = BTreeMap<String, Option<String>>;
 
@@ -73,11 +79,16 @@ fn unmarking(pod: &ObjectMeta) -> Value {
 }
 
 /// Marks a pod for `object`, or unmarks it.
-pub async fn write(api: &Api<Pod>, name: &str, object: &str, busy: bool) -> Result<(), Failure> {
+pub async fn write(
+    api: &Api<PodMetadata>,
+    name: &str,
+    object: &str,
+    busy: bool,
+) -> Result<(), Failure> {
     let wanted = if busy { Marks::Stored } else { Marks::Absent };
     let mut tries = 0;
     loop {
-        let Some(pod) = unless_gone(api.get_metadata(name).await)?.map(|pod| pod.metadata) else {
+        let Some(pod) = lookup::get(api.clone(), name).await?.map(|pod| pod.metadata) else {
             return Ok(());
         };
         if [wanted, Marks::Foreign].contains(&state(&pod, object)) {
@@ -87,12 +98,14 @@ pub async fn write(api: &Api<Pod>, name: &str, object: &str, busy: bool) -> Resu
         metadata["resourceVersion"] = json!(pod.resource_version);
         let patch = Patch::Merge(json!({"metadata": metadata}));
         tries += 1;
-        match unless_gone(api.patch_metadata(name, &PatchParams::default(), &patch).await) {
+        match unless_gone(
+            Watched::api(api.clone()).patch(name, &PatchParams::default(), &patch).await,
+        ) {
             Err(failure) if failure.is_conflict() && tries < TRIES => {}
             Err(failure) => {
                 return Err(failure.context(format!("cannot write the marks of pod {name}")));
             }
-            Ok(Some(pod)) if state(&pod.metadata, object) != wanted => {
+            Ok(Some(pod)) if state(pod.meta(), object) != wanted => {
                 return Err(Failure::new(format!(
                     "something changed the marks of pod {name} as they were written"
                 )));

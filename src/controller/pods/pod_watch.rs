@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Pod;
-
 use kube::{Api, Client, ResourceExt};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::marks;
+use super::marks::{self, PodMetadata};
 use crate::controller::ObjectKey;
 use crate::controller::calls::Failure;
 use crate::controller::watch::{self, Change};
@@ -28,7 +27,7 @@ const MARKS_ARRIVE_WITHIN: Duration = Duration::from_millis(200);
 
 /// The pods of one target. The watch ends when this is dropped.
 pub struct PodWatch {
-    api: Api<Pod>,
+    api: Api<PodMetadata>,
     object: String,
     selector: String,
     pods: Arc<Mutex<Pods>>,
@@ -61,14 +60,14 @@ struct Known {
 impl PodWatch {
     /// `wake` is notified when a field that matters changes.
     pub fn start(client: &Client, object: &ObjectKey, selector: &str, wake: Arc<Notify>) -> Self {
-        let api = Api::<Pod>::namespaced(client.clone(), &object.namespace);
+        let api = Api::namespaced(client.clone(), &object.namespace);
+        let watched = Api::<Pod>::namespaced(client.clone(), &object.namespace);
         let pods = Arc::<Mutex<Pods>>::default();
         let (object, selector) = (object.name.clone(), selector.to_owned());
         let changed = Arc::<Notify>::default();
         let task = tokio::spawn({
             let changed = changed.clone();
-            let (api, pods, object, selector) =
-                (api.clone(), pods.clone(), object.clone(), selector.clone());
+            let (pods, object, selector) = (pods.clone(), object.clone(), selector.clone());
             async move {
                 let apply = |change| {
                     let mut pods = pods.lock();
@@ -78,7 +77,7 @@ impl PodWatch {
                         wake.notify_one();
                     }
                 };
-                watch::follow(api, Some(&selector), apply).await;
+                watch::follow(watched, Some(&selector), apply).await;
             }
         });
         Self { api, object, selector, pods, changed, _task: AbortOnDropHandle::new(task) }

@@ -12,6 +12,7 @@ use kube::api::ListParams;
 use super::ObjectWorker;
 use crate::controller::calls::{Chore, Failure};
 use crate::plan::missing_request;
+use crate::watched::Watched;
 
 const SAMPLE: u32 = 20;
 const RECHECK: Duration = Duration::from_secs(5);
@@ -46,8 +47,14 @@ impl ObjectWorker {
         };
         let look = || async {
             let api = Api::<Pod>::namespaced(self.context.client.clone(), &self.key.namespace);
-            let pods = api.list(&ListParams::default().labels(selector).limit(SAMPLE)).await?;
-            let live = pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
+            let pods = Watched::api(api)
+                .list(&ListParams::default().labels(selector).limit(SAMPLE))
+                .await?;
+            let pods = pods.iter().filter_map(|pod| match pod {
+                Watched::Read(pod) => Some(pod),
+                Watched::Unreadable { .. } => None,
+            });
+            let live = pods.filter(|pod| pod.metadata.deletion_timestamp.is_none());
             let mut specs = live.filter_map(|pod| pod.spec.as_ref());
             Ok::<_, Failure>(
                 specs
