@@ -160,9 +160,8 @@ impl Report {
         if let Some(refusal) = &self.refusal {
             return Err(MetricError::Unavailable(refusal.clone()));
         }
-        let metric = metric.to_lowercase();
-        let answer =
-            self.decision.answers.iter().find(|answer| answer.metric.to_lowercase() == metric);
+        let is_asked = |name: &str| name == metric || name.to_lowercase() == metric.to_lowercase();
+        let answer = self.decision.answers.iter().find(|answer| is_asked(&answer.metric));
         answer.ok_or_else(|| MetricError::NotFound("the ScaledObject has no such metric".into()))
     }
 }

@@ -7,6 +7,7 @@ use kube::runtime::events::{Event, EventType, Recorder};
 use kube::{Client, Resource};
 use tokio::sync::mpsc;
 
+use super::subject;
 use crate::clock;
 
 /// Events beyond this many waiting are dropped.
@@ -59,12 +60,12 @@ impl Announcer {
     }
 
     pub fn normal(&mut self, object: &impl Resource<DynamicType = ()>, reason: &str, note: &str) {
-        tracing::info!(reason, "{note}");
+        subject::span().in_scope(|| tracing::info!(reason, "{note}"));
         self.send(object.object_ref(&()), EventType::Normal, reason, note);
     }
 
     pub fn warning(&mut self, object: &impl Resource<DynamicType = ()>, reason: &str, note: &str) {
-        tracing::warn!(reason, "{note}");
+        subject::span().in_scope(|| tracing::warn!(reason, "{note}"));
         self.send(object.object_ref(&()), EventType::Warning, reason, note);
     }
 

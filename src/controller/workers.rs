@@ -15,10 +15,10 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
 use super::Context;
 use super::authentications::HasTriggers;
+use super::subject;
 use super::watch::{self, Change, ObjectKey, Scope};
 use crate::clock;
 
@@ -134,7 +134,13 @@ impl<W: Worker> Workers<W> {
                 mailbox.clone(),
                 Arc::downgrade(&self.tasks),
             );
-            (mailbox, AbortOnDropHandle::new(tokio::spawn(work)))
+            (
+                mailbox,
+                AbortOnDropHandle::new(tokio::spawn(subject::scope::<W::Object, _>(
+                    key.clone(),
+                    work,
+                ))),
+            )
         });
         let told = mailbox.clone();
         self.context.authentications.note_user(&*object, move || {
@@ -161,7 +167,6 @@ async fn work<W: Worker>(
     mailbox: Arc<Mailbox<W::Object>>,
     tasks: Weak<Tasks<W::Object>>,
 ) {
-    let span = || tracing::info_span!("object", kind = %W::Object::kind(&()), key = %key);
     let mut current: Option<(Option<String>, Box<W>)> = None;
     let mut alarm = None;
     loop {
@@ -178,7 +183,7 @@ async fn work<W: Worker>(
             // The name may have passed to a new object, and the deletion gone unseen.
             let uid = object.as_ref().map(|object| &object.meta().uid);
             if let Some((_, mut worker)) = current.take_if(|(own, _)| Some(&*own) != uid) {
-                worker.gone().instrument(span()).await;
+                worker.gone().await;
             }
             match (&mut current, object) {
                 (Some((_, worker)), Some(object)) => worker.update(object),
@@ -198,7 +203,7 @@ async fn work<W: Worker>(
                 if mailbox.authentication_changed.swap(false, Ordering::SeqCst) {
                     worker.authentication_changed();
                 }
-                let pass = AssertUnwindSafe(worker.pass().instrument(span())).catch_unwind();
+                let pass = AssertUnwindSafe(worker.pass()).catch_unwind();
                 pass.await.unwrap_or_else(|_| Some(clock::now() + AFTER_PANIC))
             }
             None => {

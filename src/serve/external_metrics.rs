@@ -9,8 +9,7 @@ use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use super::{ApiError, GROUP_VERSION};
 
@@ -76,11 +75,32 @@ struct ListOptions {
     label_selector: String,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct List {
+    kind: &'static str,
+    api_version: &'static str,
+    metadata: NoMetadata,
+    items: [Item; 1],
+}
+
+#[derive(Serialize)]
+struct NoMetadata {}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Item {
+    metric_name: String,
+    metric_labels: (),
+    timestamp: String,
+    value: String,
+}
+
 async fn list(
     State(source): State<Arc<dyn MetricSource>>,
     path: Result<Path<(String, String)>, PathRejection>,
     options: Result<Query<ListOptions>, QueryRejection>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<List>, ApiError> {
     let bad_request = |message| ApiError::new(StatusCode::BAD_REQUEST, message);
     let Path((namespace, metric)) = path.map_err(|error| bad_request(error.body_text()))?;
     let Query(options) = options.map_err(|error| bad_request(error.body_text()))?;
@@ -89,17 +109,18 @@ async fn list(
     })?;
     let query = MetricQuery { namespace, scaled_object: scaled_object.into(), metric };
     let value = source.metric(&query).await?;
-    Ok(Json(json!({
-        "kind": KIND,
-        "apiVersion": GROUP_VERSION,
-        "metadata": {},
-        "items": [{
-            "metricName": value.name,
-            "metricLabels": null,
-            "timestamp": format!("{:.0}", Timestamp::now()),
-            "value": format!("{}m", value.milli),
-        }],
-    })))
+    let item = Item {
+        metric_name: value.name,
+        metric_labels: (),
+        timestamp: format!("{:.0}", Timestamp::now()),
+        value: format!("{}m", value.milli),
+    };
+    Ok(Json(List {
+        kind: KIND,
+        api_version: GROUP_VERSION,
+        metadata: NoMetadata {},
+        items: [item],
+    }))
 }
 
 /// The ScaledObject that a label selector names. Metrics have no other labels to select by.
