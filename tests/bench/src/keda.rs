@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use upswell_sandbox::{Account, Sandbox};
+use upswell_sandbox::{API_SERVICE, Account, Sandbox};
 use upswell_testkit::{Process, TempDir, free_port};
 
 /// The operator's file name, as KEDA's own build gives it.
@@ -65,7 +65,7 @@ impl Keda {
         }
         let adapter = Process::spawn(&dir, adapter)?;
         adapter.wait_for_port(api_port).await?;
-        sandbox.register_api_service("v1beta1.external.metrics.k8s.io", api_port).await?;
+        sandbox.register_api_service(API_SERVICE, api_port).await?;
         Ok(Self { operator, adapter })
     }
 }
