@@ -1,9 +1,10 @@
 //! Marks are there while a pod is busy, and leave no trace.
 
 use anyhow::{Result, ensure};
+use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 use upswell_sandbox::{ScriptedGrid, Upswell};
-use upswell_testkit::holds;
+use upswell_testkit::{eventually, holds};
 
 use super::pool::{COST, MARKS, Pool};
 use crate::shared_sandbox;
@@ -136,6 +137,37 @@ async fn marks_that_became_needless_while_upswell_was_down_go_when_it_is_back() 
     working.wait_for_marks(&[1]).await;
     let writes = audit.writes_by(Upswell::USER, ns.name())?;
     assert!(writes.iter().all(|write| write.name != working.pod(1)), "{writes:?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_pod_with_a_time_beyond_our_types_keeps_no_marks_in_place() -> Result<()> {
+    // The simulated nodes cannot read such a pod either.
+    let sandbox = own_sandbox().await?;
+    let ns = Scene::on(&sandbox, "far-future").await?;
+    let names = ["odd", "plain"];
+    for name in names {
+        let metadata = json!({"name": name, "labels": {"upswell.sh/busy-for": "deleted"}});
+        let spec = json!({"containers": [{"name": "main", "image": "none"}]});
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec});
+        ns.apply_json(&pod).await?;
+    }
+    let managed = json!([{
+        "manager": "other", "operation": "Update", "apiVersion": "v1", "time": "9999-12-31T23:59:59Z",
+        "fieldsType": "FieldsV1", "fieldsV1": {"f:spec": {"f:restartPolicy": {}}},
+    }]);
+    let odd = ns.patch("pod", "odd", json!({"metadata": {"managedFields": managed}})).await?;
+    assert!(serde_json::from_value::<Pod>(odd).is_err(), "the test needs an unreadable pod");
+
+    let _upswell = start_upswell(&sandbox, &[]).await?;
+    for name in names {
+        eventually("the marks to go", async || {
+            let labels = &ns.get("pod", name).await?["metadata"]["labels"];
+            ensure!(labels.is_null(), "{name} has {labels}");
+            Ok(())
+        })
+        .await;
+    }
     Ok(())
 }
 
