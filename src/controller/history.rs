@@ -58,6 +58,8 @@ impl History {
     /// The number of steps that are kept.
     pub const STEPS: u32 = 40;
     const CHANGES: usize = 6;
+    /// How far the HPA's time for a change may be from ours. It has whole seconds and its own clock.
+    const SAME_MOMENT: Duration = Duration::from_secs(3);
 
     /// Notes the level at `now`. A step shows its highest level, so that no spike is lost.
     pub fn note_level(&mut self, asked: Option<i32>, replicas: i32, now: SystemTime) {
@@ -90,6 +92,17 @@ impl History {
         }
         self.changes.reserve_exact(1);
         self.changes.push(change);
+    }
+
+    /// Names the HPA for the latest change, if it has no writer and the HPA says it made that one.
+    /// A workload that was applied on the server with no `replicas` never has a manager for them.
+    pub fn credit_hpa(&mut self, to: i32, at: SystemTime) {
+        if let Some(change) = self.changes.last_mut()
+            && (&change.by, change.to) == (&Writer::Unknown, to)
+            && clock::between(at.min(change.at), at.max(change.at)) <= Self::SAME_MOMENT
+        {
+            change.by = Writer::Hpa;
+        }
     }
 
     /// The level of each step up to `now`, oldest first. It is shorter for a new object.
@@ -178,6 +191,23 @@ mod tests {
                 + history.changes.capacity() * size_of::<Change>();
             prop_assert!(bytes <= 900, "{bytes}");
             prop_assert_eq!(asked(&history, second + 15).pop(), Some(last.clamp(0, 65_535) as u16));
+        }
+    }
+
+    #[test]
+    fn the_hpa_is_credited_only_with_a_nameless_change_of_its_count_and_time() {
+        let argo = Writer::Other("argocd".into());
+        for (by, to, second, credited) in [
+            (Writer::Unknown, 5, 99, Writer::Hpa),
+            (Writer::Unknown, 5, 102, Writer::Hpa),
+            (Writer::Unknown, 5, 60, Writer::Unknown),
+            (Writer::Unknown, 4, 100, Writer::Unknown),
+            (argo.clone(), 5, 100, argo),
+        ] {
+            let mut history = History::default();
+            history.note_change(Change { at: at(100), from: 1, to: 5, by });
+            history.credit_hpa(to, at(second));
+            assert_eq!(history.changes()[0].by, credited, "{to} at {second}");
         }
     }
 

@@ -67,6 +67,25 @@ async fn it_follows_a_workload_up_and_down_and_names_who_scaled_it() -> Result<(
 }
 
 #[tokio::test]
+async fn it_names_the_hpa_where_nobody_manages_the_replicas() -> Result<()> {
+    let scene = Scene::new("explain-unmanaged").await?;
+    scene.apply(&deployment("web", 1).replace("  replicas: 1\n", "")).await?;
+    let slow = json!({"metadata": {"annotations": {"upswell.sh/fast-scale-up": "false"}}});
+    scene.prometheus.set("web", 1.0);
+    scene.apply_json(&scene.scaled_object("web", slow)).await?;
+    says(&scene, "web", "1 replica: trigger web asks for 1").await;
+
+    scene.prometheus.set("web", 3.0);
+    eventually("the HPA to be named", async || {
+        let change = says(&scene, "web", "3 replicas").await["changes"][0].take();
+        ensure!(json!([change["to"], change["by"]]) == json!([3, "the HPA"]), "{change}");
+        Ok(())
+    })
+    .await;
+    Ok(())
+}
+
+#[tokio::test]
 async fn it_reads_a_real_hpa_s_window_policy_tolerance_and_failure() -> Result<()> {
     let scene = Scene::new("explain-hpa").await?;
     let one_an_hour = json!({"policies": [{"type": "Pods", "value": 1, "periodSeconds": 1800}]});

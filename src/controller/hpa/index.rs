@@ -29,6 +29,8 @@ pub struct HpaView {
     pub metrics: Vec<ExternalMetric>,
     pub meaning: Meaning,
     pub desired: i32,
+    /// When it last changed its target's count.
+    pub scaled_at: Option<SystemTime>,
     /// Its `ScalingActive` condition.
     pub scaling: Option<Condition>,
     target: Target,
@@ -55,6 +57,7 @@ impl HpaView {
             metrics: spec.metrics.iter().flatten().filter_map(external_metric).collect(),
             meaning: Meaning::of(hpa),
             desired: hpa.status.as_ref().map_or(0, |status| status.desired_replicas),
+            scaled_at: hpa.status.as_ref().and_then(|s| Some(s.last_scale_time.as_ref()?.0.into())),
             scaling: scaling.map(|condition| Condition {
                 type_: String::new(),
                 status: condition.status.clone(),

@@ -19,6 +19,9 @@ impl ObjectWorker {
         record.note_findings(self.template.findings.as_deref().unwrap_or_default());
         // Changes are noted where their writer is known, which may be a pass later.
         record.replicas = self.target.scale.as_ref().map(|s| record.replicas.unwrap_or(s.replicas));
+        if let Some((to, at)) = self.hpa().and_then(|hpa| Some((hpa.desired, hpa.scaled_at?))) {
+            record.history.credit_hpa(to, at);
+        }
         record.note_demand(report.decision.demand.asks(self.replicas()), now);
     }
 
