@@ -11,14 +11,27 @@ pub fn adapt(command: Command, mut args: Vec<OsString>) -> (Command, Vec<OsStrin
     if program.is_none_or(|program| program != "kubectl-upswell") {
         return (command, args);
     }
-    let is_command = args.get(1).and_then(|first| first.to_str()).is_some_and(|first| {
-        command.find_subcommand(first).is_some()
-            || matches!(first, "help" | "-h" | "--help" | "-V" | "--version")
+    let place = after_cluster_flags(&args);
+    let is_command = args.get(place).and_then(|word| word.to_str()).is_some_and(|word| {
+        command.find_subcommand(word).is_some()
+            || matches!(word, "help" | "-h" | "--help" | "-V" | "--version")
     });
-    if !is_command {
-        args.insert(1, "explain".into());
-    }
+    let chosen = if is_command { args.remove(place) } else { "explain".into() };
+    args.insert(1, chosen);
     (command.bin_name("kubectl upswell"), args)
+}
+
+/// kubectl's own commands take these flags first, so its users put them there.
+fn after_cluster_flags(args: &[OsString]) -> usize {
+    const FLAGS: [&str; 3] = ["-n", "--namespace", "--context"];
+    let mut place = 1;
+    loop {
+        match args.get(place).and_then(|arg| arg.to_str()) {
+            Some(arg) if FLAGS.contains(&arg) => place += 2,
+            Some(arg) if FLAGS.iter().any(|flag| arg.starts_with(flag)) => place += 1,
+            _ => return place,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -35,6 +48,10 @@ mod tests {
             ("kubectl-upswell", "explain"),
             ("kubectl-upswell explain probe", "explain probe"),
             ("kubectl-upswell probe web.yaml", "probe web.yaml"),
+            ("kubectl-upswell -n shop explain web", "explain -n shop web"),
+            ("kubectl-upswell --context=live -nshop doctor", "doctor --context=live -nshop"),
+            ("kubectl-upswell -n probe web", "explain -n probe web"),
+            ("kubectl-upswell -n", "explain -n"),
             ("kubectl-upswell --help", "--help"),
             ("upswell web", "web"),
         ] {
