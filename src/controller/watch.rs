@@ -129,7 +129,7 @@ where
             Ok(Event::Delete(Watched::Unreadable { .. })) => events = start(),
             Err(error) => {
                 if backoff.is_none() && code(&error) != Some(410) {
-                    tracing::warn!("cannot watch {url}, and will keep trying: {error}");
+                    tracing::warn!("cannot watch {url}, and will keep trying: {}", cause(&error));
                 }
                 if matches!(code(&error), Some(403..=405)) {
                     report(Change::Refused);
@@ -154,6 +154,14 @@ fn readable<K>(object: Watched<K>, url: &str) -> Option<K> {
     }
 }
 
+fn cause(error: &watcher::Error) -> String {
+    match code(error) {
+        // The API server's own text for this is `404 page not found`.
+        Some(404) => "the cluster does not serve this kind; is its CRD installed?".into(),
+        _ => error.to_string(),
+    }
+}
+
 fn code(error: &watcher::Error) -> Option<u16> {
     use watcher::Error::*;
     match error {
@@ -174,6 +182,16 @@ mod tests {
     use k8s_openapi::api::core::v1::Pod;
 
     use super::*;
+
+    #[tokio::test]
+    async fn a_kind_that_is_not_served_points_at_its_crd() {
+        let server = axum::Router::new()
+            .fallback(|| async { (StatusCode::NOT_FOUND, "404 page not found\n") });
+        let api = Api::<Pod>::all(Client::new(server, "default"));
+        let error = api.list(&Default::default()).await.unwrap_err();
+        let cause = cause(&watcher::Error::InitialListFailed(error));
+        assert!(cause.ends_with("is its CRD installed?"), "{cause}");
+    }
 
     #[tokio::test(start_paused = true)]
     async fn a_watch_that_was_refused_says_when_it_works_again() {
