@@ -12,7 +12,7 @@ mod pod_settings;
 mod screen;
 mod stage;
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -37,8 +37,9 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    // Under the name `upswell` this is the product, so one build gives both programs.
-    if std::env::args_os().next().is_some_and(|name| Path::new(&name).ends_with("upswell")) {
+    // Under the product's names this is the product, so one build gives both programs.
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    if program.ends_with("upswell") || program.ends_with("kubectl-upswell") {
         return upswell::main(upswell::scalers::built_in());
     }
     run(Args::parse()).unwrap_or_else(|error| {

@@ -103,7 +103,9 @@ impl Screen {
 
 fn describe(workload: &Workload, Sample { demand, pods, marked }: Sample) -> String {
     let marked = if marked > 0 { format!(", {marked} marked busy") } else { String::new() };
-    format!("{demand} {}, {pods} {}{marked}", workload.unit, if pods == 1 { "pod" } else { "pods" })
+    let one = workload.unit.strip_suffix('s').filter(|unit| demand == 1.0 && !unit.ends_with('/'));
+    let unit = one.unwrap_or(workload.unit);
+    format!("{demand} {unit}, {pods} {}{marked}", if pods == 1 { "pod" } else { "pods" })
 }
 
 /// One workload's title and its two charts, with a column for each sample.
