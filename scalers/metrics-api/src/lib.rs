@@ -17,7 +17,11 @@ use upswell_scaler::{
     http::{Endpoint, Method, StatusCode},
 };
 
-use crate::{format::Location, parameters::MetricsApiParameters, service::Service};
+use crate::{
+    format::Location,
+    parameters::MetricsApiParameters,
+    service::{Service, Tally},
+};
 
 /// The trigger types of this crate.
 pub fn kinds() -> Vec<Kind> {
@@ -37,7 +41,7 @@ struct MetricsApi {
 #[async_trait]
 impl Scaler for MetricsApi {
     type Parameters = MetricsApiParameters;
-    type Snapshot = f64;
+    type Snapshot = Tally;
 
     fn build(parameters: MetricsApiParameters, trigger: &Trigger) -> Result<Self, ConfigError> {
         let MetricsApiParameters { url, location, aggregation, timeout, .. } = parameters;
@@ -66,20 +70,24 @@ impl Scaler for MetricsApi {
         }
     }
 
-    async fn fetch(&self) -> Result<f64, ReadError> {
+    async fn fetch(&self) -> Result<Tally, ReadError> {
         let url = self.endpoint.url();
         match &self.service {
-            None => self.ask(url.clone()).await,
+            None => Ok(Tally { value: self.ask(url.clone()).await?, doubt: None }),
             Some(service) => {
                 Box::pin(service.aggregate(url, self.timeout, |url| self.ask(url))).await
             }
         }
     }
 
-    fn read(&self, &value: &f64, _: &Pools<Self>) -> Result<Reading, ReadError> {
-        match value.is_finite() {
-            true => Ok(Reading::value(value, self.activation)),
-            false => Ok(Reading::no_data()),
+    fn read(&self, tally: &Tally, _: &Pools<Self>) -> Result<Reading, ReadError> {
+        match tally {
+            // All the work may be at the endpoint that failed, so this must not lead to zero.
+            Tally { value, doubt: Some(failure) } if *value <= self.activation => {
+                Err(failure.clone())
+            }
+            Tally { value, .. } if value.is_finite() => Ok(Reading::value(*value, self.activation)),
+            _ => Ok(Reading::no_data()),
         }
     }
 }

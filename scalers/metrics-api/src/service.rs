@@ -28,6 +28,13 @@ pub(crate) struct Service {
     host: Arc<Host>,
 }
 
+/// A value, which may leave out an endpoint.
+pub(crate) struct Tally {
+    pub value: f64,
+    /// The failure of an endpoint that could have raised it.
+    pub doubt: Option<ReadError>,
+}
+
 #[derive(Deserialize)]
 struct EndpointSlice {
     endpoints: Option<Vec<SliceEndpoint>>,
@@ -109,7 +116,7 @@ impl Service {
         url: &Url,
         timeout: Duration,
         ask: impl Fn(Url) -> F,
-    ) -> Result<f64, ReadError> {
+    ) -> Result<Tally, ReadError> {
         let answers = stream::iter(self.endpoints(url).await?)
             .map(|url| tokio::time::timeout(timeout, ask(url)))
             .buffer_unordered(CONCURRENT_REQUESTS);
@@ -123,18 +130,17 @@ impl Service {
         }
         // One NaN must not turn the others' work into no data.
         values.retain(|value| value.is_finite());
-        let combined = combine(self.aggregation, &values);
-        // All the work may be at an endpoint that failed. Only a minimum of 0 stands whatever it has.
-        let doubtful = combined == 0.0 && self.aggregation != Aggregation::Min;
+        let value = combine(self.aggregation, &values);
         match failure {
             Some(error) if values.is_empty() => {
                 Err(self.explain(format!("no endpoint of {self} gave a value"), error))
             }
-            Some(error) if doubtful => {
-                Err(self
-                    .explain(format!("an endpoint of {self} failed, and the rest gave 0"), error))
+            // One more endpoint cannot raise a minimum.
+            Some(error) if self.aggregation != Aggregation::Min => {
+                let summary = format!("an endpoint of {self} failed, and the rest gave {value}");
+                Ok(Tally { value, doubt: Some(self.explain(summary, error)) })
             }
-            _ => Ok(combined),
+            _ => Ok(Tally { value, doubt: None }),
         }
     }
 

@@ -122,6 +122,17 @@ async fn a_zero_beside_a_failure_is_an_error_unless_it_is_the_minimum() {
 }
 
 #[tokio::test]
+async fn a_failure_cannot_put_a_trigger_below_its_activation() {
+    let (slow, failing) = (serving(2).await, ScriptedServer::replying(503, "").await);
+    let slices = vec![slice("a", slow.address()), slice("b", failing.address())];
+    let active_above =
+        |value| aggregated("http://api.shop", slices.clone()).with("activationTargetValue", value);
+    let error = active_above("2").read_error().await;
+    assert!(error.message.contains("failed, and the rest gave 2"), "{error}");
+    assert_eq!(active_above("1").value().await, 2.0);
+}
+
+#[tokio::test]
 async fn no_endpoint_or_no_answer_is_an_error() {
     let error = aggregated("http://api.shop", vec![]).read_error().await;
     assert_eq!(error.message, "Service shop/api has no ready endpoint");
