@@ -43,6 +43,10 @@ const SEND_KEY: u8 = 2;
 const PROOF_ACCEPTED: u8 = 3;
 const SEND_PASSWORD: u8 = 4;
 
+/// The library does not know this plugin. It has its own way to ask for the key.
+const SHA256: &[u8] = b"sha256_password";
+const SHA256_SEND_KEY: u8 = 1;
+
 /// A connection that has logged in.
 pub struct Session {
     pub wire: Wire,
@@ -117,19 +121,27 @@ impl Login<'_> {
                     let mut rest = ParseBuf(rest);
                     let plugin = AuthPlugin::from_bytes(rest.eat_null_str());
                     self.nonce = rest.0.strip_suffix(&[0]).unwrap_or(rest.0).into();
-                    wire.send(&self.proof(&plugin)?).await?;
+                    match plugin.as_bytes() {
+                        SHA256 => self.send_password(wire, SHA256_SEND_KEY).await?,
+                        _ => wire.send(&self.proof(&plugin)?).await?,
+                    }
                 }
                 [MORE, PROOF_ACCEPTED] => {}
-                [MORE, SEND_PASSWORD] if self.encrypted => wire.send(&self.cleartext()).await?,
-                [MORE, SEND_PASSWORD] => {
-                    wire.send(&[SEND_KEY]).await?;
-                    let key = wire.receive().await?;
-                    wire.send(&self.encrypt(&key)?).await?;
-                }
+                [MORE, SEND_PASSWORD] => self.send_password(wire, SEND_KEY).await?,
                 _ => break,
             }
         }
         Err(wire.malformed())
+    }
+
+    /// Sends the password itself: under TLS, or else under the key that `key_request` asks for.
+    async fn send_password(&self, wire: &mut Wire, key_request: u8) -> Result<(), ReadError> {
+        if self.encrypted || self.password().is_empty() {
+            return wire.send(&self.cleartext()).await;
+        }
+        wire.send(&[key_request]).await?;
+        let key = wire.receive().await?;
+        wire.send(&self.encrypt(&key)?).await
     }
 
     fn password(&self) -> &[u8] {

@@ -79,6 +79,32 @@ async fn a_password_is_accepted_whether_or_not_the_server_has_cached_it() {
 }
 
 #[tokio::test]
+async fn an_account_may_use_the_older_sha256_plugin() {
+    let account = Account::new(MySql, "older").await;
+    let set =
+        |password| format!("ALTER USER older IDENTIFIED WITH sha256_password BY '{password}'");
+    account.admin(&set(PASSWORD)).await;
+    for tls in ["tls=false", "tls=skip-verify"] {
+        assert_eq!(dsn(&account, "127.0.0.1", tls).value().await, 3.0, "{tls}");
+    }
+    account.admin(&set("")).await;
+    let trigger = account.trigger("SELECT count(*) FROM jobs");
+    assert_eq!(trigger.read_error().await.step, Step::Auth);
+    assert_eq!(trigger.without("password").value().await, 3.0);
+}
+
+/// The server pretends that an unknown user has some plugin, picked by chance.
+#[tokio::test]
+async fn an_unknown_user_is_denied_whichever_plugin_the_server_names() {
+    let account = Account::new(MySql, "known").await;
+    for number in 0..12 {
+        let trigger = account.trigger("SELECT 1").with("username", format!("unknown{number}"));
+        let error = trigger.read_error().await;
+        assert!(error.step == Step::Auth && error.message.contains("ERROR 1045"), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_procedure_gives_its_first_result_and_cannot_write_by_committing() {
     let account = Account::new(MySql, "calls").await;
     for (name, body) in [
