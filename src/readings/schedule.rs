@@ -14,6 +14,8 @@ const QUICKEST: Duration = Duration::from_secs(1);
 const POLLS_IN_A_TICK: u32 = 8;
 /// An interval has at least this many ticks, so that no poll is moved by 1% of it.
 const FEWEST_TICKS: u32 = 60;
+/// A poll moves by half of this at most. A ScaledJob would fetch again if its poll came much earlier.
+const LONGEST_TICK: Duration = Duration::from_millis(250);
 
 /// What adaptive polling may ask of one server.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,7 +69,8 @@ impl Share {
     /// The server's tick that is nearest to `due`. A whole number of ticks make an `interval`, so a
     /// poll is moved once, and those after it keep their pace.
     pub(super) fn nearest_tick(&self, due: Instant, interval: Duration) -> Instant {
-        let tick = interval / (self.feeds() / POLLS_IN_A_TICK).max(FEWEST_TICKS);
+        let fewest = FEWEST_TICKS.max(interval.div_duration_f64(LONGEST_TICK).ceil() as u32);
+        let tick = interval / fewest.max(self.feeds() / POLLS_IN_A_TICK);
         if self.feeds() <= FEWEST_TICKS || tick.is_zero() {
             return due;
         }
@@ -128,6 +131,7 @@ mod tests {
             let apart = |a: Instant, b: Instant| a.max(b) - a.min(b);
             let first = share.nearest_tick(due, interval);
             prop_assert!(apart(first, due) < interval / 100);
+            prop_assert!(apart(first, due) < crate::decide::jobs::EARLY_FETCH);
             let second = share.nearest_tick(first + interval, interval);
             prop_assert!(apart(second, first + interval) < Duration::from_micros(10));
         }

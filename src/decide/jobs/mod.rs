@@ -18,7 +18,7 @@ mod tests;
 use std::time::{Duration, SystemTime};
 
 pub use arithmetic::{JobCounts, JobDemand};
-pub use pace::JobState;
+pub use pace::{EARLY_FETCH, JobState};
 
 use super::TriggerFacts;
 use crate::plan::{JobPlan, RolloutPlan};

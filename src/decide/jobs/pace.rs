@@ -10,7 +10,7 @@ use crate::decide::TriggerFacts;
 use crate::plan::JobPlan;
 
 /// A fetch that ends this long before a poll is due still serves it.
-const EARLY: Duration = Duration::from_millis(200);
+pub const EARLY_FETCH: Duration = Duration::from_millis(200);
 
 /// What one decision about a ScaledJob leaves for the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +63,7 @@ pub(super) fn decide(
     let present = jobs.iter().filter(|job| job.presence == Presence::Present);
     let last = polled.or_else(|| present.map(|job| job.created).max());
     let due = last.map_or(spent, |last| last + interval);
-    let needed = unspent.max(due - EARLY);
+    let needed = unspent.max(due - EARLY_FETCH);
     if now < due {
         decision.wake_at = Some(due);
     } else if complete && ends.all(|ended| ended >= needed) {
