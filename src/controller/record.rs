@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use upswell_scaler::Level;
+use upswell_scaler::http::StatusCode;
 
 use super::history::{Change, History, Writer};
 use crate::clock;
@@ -51,8 +52,32 @@ pub struct Tally {
     /// Readings with no data.
     pub empty: u32,
     /// What polls it, which counts its HTTP requests.
-    pub feed: Weak<Feed>,
+    feed: Weak<Feed>,
+    /// What that feed had counted when the trigger moved to it.
+    requests_before: Box<[(Option<StatusCode>, u32)]>,
     counted: Option<SystemTime>,
+}
+
+impl Tally {
+    /// How many of its HTTP requests have ended with each status, or with none.
+    pub fn requests(&self) -> Vec<(Option<StatusCode>, u32)> {
+        let mut requests = self.feed.upgrade().map(|feed| feed.requests()).unwrap_or_default();
+        // A feed only adds statuses, at the end.
+        for ((_, count), (_, before)) in requests.iter_mut().zip(&self.requests_before) {
+            *count = count.wrapping_sub(*before);
+        }
+        requests
+    }
+
+    fn follow(&mut self, feed: Option<&Arc<Feed>>) {
+        let new = feed.map(Arc::downgrade).unwrap_or_default();
+        if !self.feed.ptr_eq(&new) {
+            // A counter that jumped to an older feed's count would show as a burst of requests.
+            let joined = feed.filter(|_| self.counted.is_some());
+            self.requests_before = joined.map(|feed| feed.requests()).unwrap_or_default().into();
+            self.feed = new;
+        }
+    }
 }
 
 impl Record {
@@ -104,10 +129,10 @@ impl Record {
         self.errors = self.errors.wrapping_add(failed.into());
     }
 
-    /// Notes what polls each trigger.
+    /// Notes what polls each trigger, before its readings are counted.
     pub fn note_feeds(&mut self, feeds: &[Option<Arc<Feed>>]) {
         for (tally, feed) in self.triggers.iter_mut().zip(feeds) {
-            tally.feed = feed.as_ref().map(Arc::downgrade).unwrap_or_default();
+            tally.follow(feed.as_ref());
         }
     }
 

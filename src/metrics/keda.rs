@@ -182,8 +182,7 @@ fn write_requests(page: &mut Page, entries: &[Entry]) -> Result {
     let mut sums = BTreeMap::<Labels, u32>::new();
     let requests = scalers(entries).flat_map(|scaler| {
         let Scaler { entry, tally, .. } = scaler;
-        let counts = tally.feed.upgrade().map(|feed| feed.requests()).unwrap_or_default();
-        counts.into_iter().map(move |(status, count)| {
+        tally.requests().into_iter().map(move |(status, count)| {
             let labels = vec![
                 ("namespace", entry.key.namespace.as_str().into()),
                 ("scaled_resource", entry.key.name.as_str().into()),

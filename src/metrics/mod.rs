@@ -135,6 +135,10 @@ impl Observer for Metrics {
     }
 
     fn requested(&self, kind: &'static str, status: Option<StatusCode>, took: Duration) {
+        // These series outlive their objects, so a source may not invent statuses for them.
+        if status.is_some_and(|status| status.canonical_reason().is_none()) {
+            return;
+        }
         let labels = HttpLabels { scaler: kind, status_code: keda::Status(status) };
         self.http_seconds.get_or_create(&labels).observe(took.as_secs_f64());
     }
@@ -167,5 +171,21 @@ impl Collector for Scrape {
         let entries = self.board.entries(|_, _| true);
         objects::write(&mut page, &entries)?;
         keda::write(&mut page, &entries, &self.authentications)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_cannot_add_series_by_inventing_statuses() {
+        let metrics = Metrics::default();
+        for (code, is_kept) in [(200, true), (503, true), (299, false), (999, false)] {
+            let status = StatusCode::from_u16(code).ok();
+            metrics.requested("metrics-api", status, Duration::ZERO);
+            let labels = HttpLabels { scaler: "metrics-api", status_code: keda::Status(status) };
+            assert_eq!(metrics.http_seconds.get(&labels).is_some(), is_kept, "{code}");
+        }
     }
 }

@@ -103,6 +103,40 @@ async fn series_have_keda_s_names_and_go_with_their_object() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_trigger_that_joins_an_older_fetch_does_not_take_its_request_count() -> Result<()> {
+    let (scene, upswell) = (Scene::new("metrics-join").await?, shared_upswell().await);
+    let value = |page: &str, metric: &str, name: &str| {
+        let start = format!("{metric}{{namespace=\"{}\"", scene.name());
+        let mut lines = page.lines().filter(|line| line.starts_with(&start));
+        let line = lines.find(|line| line.contains(&format!("=\"{name}\"")));
+        line.and_then(|line| line.rsplit_once(' ')?.1.parse::<f64>().ok()).unwrap_or_default()
+    };
+    let requests = |page: &str, name| value(page, "keda_scaler_http_requests_total", name);
+    for (name, demand) in [("older", 2.0), ("mover", 1.0)] {
+        scene.prometheus.set(name, demand);
+        scene.deploy(name, 1, json!({})).await?;
+    }
+    eventually("five requests", async || {
+        let page = upswell.get("/metrics").await?;
+        ensure!(requests(&page, "older") >= 5.0 && requests(&page, "mover") >= 1.0);
+        Ok(())
+    })
+    .await;
+
+    let mut trigger = scene.trigger("older");
+    trigger["name"] = json!("mover");
+    scene.patch("ScaledObject", "mover", json!({"spec": {"triggers": [trigger]}})).await?;
+    let page = eventually("the shared reading", async || {
+        let page = upswell.get("/metrics").await?;
+        ensure!(value(&page, "keda_scaler_metrics_value", "mover") == 2.0);
+        Ok(page)
+    })
+    .await;
+    assert!(requests(&page, "mover") + 5.0 <= requests(&page, "older"), "{page}");
+    Ok(())
+}
+
+#[tokio::test]
 async fn every_dashboard_query_returns_data_from_a_real_prometheus() -> Result<()> {
     let address = shared_upswell().await.ops_url().replace("http://", "").parse()?;
     let options = PrometheusOptions {

@@ -11,8 +11,8 @@ impl JobWorker {
         let count = |jobs: u32| jobs.try_into().unwrap_or(i32::MAX);
         record.describe(self.edition, &self.object.spec.triggers);
         (record.max, record.paused) = (count(self.plan.max), self.plan.paused);
-        record.count(&report.triggers, report.refusal.is_some(), now);
         record.note_feeds(&self.triggers.feeds());
+        record.count(&report.triggers, report.refusal.is_some(), now);
         record.note_findings(&self.blueprint.findings);
         record.note_count(count(report.decision.counts.running), || Writer::Jobs, now);
         record.note_demand(JobDemand::unbounded(&self.plan, &report.triggers), now);

@@ -14,8 +14,8 @@ impl ObjectWorker {
             record.describe(self.edition, &self.object.whole().spec.triggers);
         }
         (record.max, record.paused) = (self.plan.max, self.plan.pause.is_some());
-        record.count(&report.triggers, report.refusal.is_some() && self.plan.pause.is_none(), now);
         record.note_feeds(&report.feeds);
+        record.count(&report.triggers, report.refusal.is_some() && self.plan.pause.is_none(), now);
         record.note_findings(self.template.findings.as_deref().unwrap_or_default());
         // Changes are noted where their writer is known, which may be a pass later.
         record.replicas = self.target.scale.as_ref().map(|s| record.replicas.unwrap_or(s.replicas));
