@@ -1,4 +1,4 @@
-//! Reading users' objects once, for a command or the webhook.
+//! Reading users' objects once, with no watch.
 //!
 //! Every request has a deadline, no object spoils its list, and no name can steer a request to
 //! another path.
