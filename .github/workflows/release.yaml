@@ -114,4 +114,7 @@ jobs:
         working-directory: dist
         run: |
           sha256sum upswell-* > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes upswell-* SHA256SUMS
+          prerelease=false
+          [[ $VERSION != *-* ]] || prerelease=true
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes --prerelease="$prerelease" \
+            upswell-* SHA256SUMS
