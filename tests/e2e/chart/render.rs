@@ -1,5 +1,7 @@
 //! What needs no cluster.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::ResourceExt;
@@ -21,6 +23,19 @@ async fn it_passes_lint_and_renders_the_same_every_time() -> Result<()> {
         let first = chart.template().await?;
         for _ in 0..2 {
             assert!(chart.template().await? == first, "{chart:?}");
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn it_renders_no_object_twice() -> Result<()> {
+    for chart in variants() {
+        let mut seen = HashSet::new();
+        for object in chart.objects().await? {
+            let (kind, metadata) = (&object["kind"], &object["metadata"]);
+            let identity = format!("{kind} {} {}", metadata["namespace"], metadata["name"]);
+            assert!(seen.insert(identity.clone()), "{identity}");
         }
     }
     Ok(())
@@ -88,7 +103,7 @@ async fn values_become_flags() -> Result<()> {
     assert_eq!(values_of("--keda-namespace"), ["keda"]);
     assert_eq!(values_of("--cert-lifetime"), ["86400000"]);
     assert_eq!(values_of("--restrict-secret-access"), ["true"]);
-    assert_eq!(values_of("--token-audience"), ["default/reader=metrics"]);
+    assert_eq!(values_of("--token-audience"), ["default/reader=metrics", "default/reader=vault"]);
     assert_eq!(values_of("--log-level"), ["debug"]);
     assert_eq!(values_of("--cert-dir"), ["/certificates"]);
     assert!(values_of("--cert-secret").is_empty());

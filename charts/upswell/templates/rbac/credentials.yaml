@@ -11,7 +11,11 @@ rules:
   {{- include "upswell.readSecrets" . | nindent 2 }}
 {{- include "upswell.binding" $role }}
 
-{{- range uniq .Values.permissions.operator.restrict.serviceAccountTokenCreationRoles }}
+{{- $accounts := list }}
+{{- range .Values.permissions.operator.restrict.serviceAccountTokenCreationRoles }}
+  {{- $accounts = append $accounts (pick . "namespace" "name") }}
+{{- end }}
+{{- range uniq $accounts }}
 {{- $role := dict "root" $ "suffix" (print "token-" .name) "kind" "Role" "namespace" .namespace }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
