@@ -118,7 +118,13 @@ async fn two_hundred_triggers_share_a_few_connections_and_close_them() {
 
     // These are dropped with a request in flight, and their errors must reach nobody.
     for _ in 0..4 {
-        assert!(instances[1].fetch().now_or_never().is_none());
+        // The server can answer between a write and the read after it.
+        eventually("a fetch that has to wait", async || {
+            let answer = instances[1].fetch().now_or_never();
+            ensure!(answer.is_none(), "it was answered at once");
+            Ok(())
+        })
+        .await;
         assert_eq!(instances[0].read_once().await, Ok(Reading::value(3.0, 0.0)));
     }
     drop(instances);
