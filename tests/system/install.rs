@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use kube::ResourceExt;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use upswell_sandbox::{API_SERVICE, Chart, Namespace, ScriptedPrometheus};
@@ -58,13 +57,13 @@ async fn the_chart_scales_real_containers_through_an_upgrade_and_a_crash() -> Re
         let leader = pods.iter().find(|pod| {
             pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()).is_some_and(is_there)
         });
-        Ok((holder, leader.context(address.clone())?.name_any()))
+        Ok((holder, leader.context(address.clone())?))
     })
     .await;
     wait_for_metrics(&shop).await;
     assert_eq!(steady().await?, before);
 
-    node.kill(&leader)?;
+    node.kill(leader)?;
     let killed = Instant::now();
     eventually("another leader", async || {
         ensure!(lease(&home).await?.0 != holder, "{holder} still holds the Lease");

@@ -44,10 +44,11 @@ impl Isolation {
             .env(INSIDE, "1");
         let output = command.output().context("cannot run unshare")?;
         let stdout = String::from_utf8_lossy(&output.stdout);
-        println!("{stdout}{}", String::from_utf8_lossy(&output.stderr));
+        println!("{stdout}");
         ensure!(
             output.status.success() && stdout.contains(" 1 passed"),
-            "the isolated run, which needs root, failed"
+            "the isolated run, which needs root, failed: {}",
+            String::from_utf8_lossy(&output.stderr)
         );
         Ok(None)
     }

@@ -10,7 +10,8 @@ use std::net::Ipv4Addr;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::json;
 use upswell_sandbox::{KUBERNETES_SERVER, Options, Sandbox};
 use upswell_testkit::{Ca, Process, TempDir};
 
@@ -24,6 +25,7 @@ const SERVICES: &str = "10.96.0.0/16";
 const KUBERNETES_SERVICE: &str = "10.96.0.1";
 const NAME: &str = "node";
 const SOCKET: &str = "/run/containerd/containerd.sock";
+const CONTAINERS: &str = "/run/containerd/runc/k8s.io";
 
 /// A running cluster. Its logs are printed if a test ends without [`Self::stop`].
 pub struct RealNode {
@@ -55,14 +57,11 @@ impl RealNode {
     }
 
     /// Sends SIGKILL to a pod's container.
-    pub fn kill(&self, pod: &str) -> Result<()> {
-        let is_wanted = |container: &Value| {
-            let annotations = &container["annotations"];
-            annotations["io.kubernetes.cri.sandbox-name"] == pod
-                && annotations["io.kubernetes.cri.container-type"] == "container"
-        };
-        let container = containers()?.into_iter().find(is_wanted).context("no such container")?;
-        run(runc().arg("kill").args(container["id"].as_str()).arg("KILL")).map(drop)
+    pub fn kill(&self, pod: &Pod) -> Result<()> {
+        let status = || pod.status.as_ref()?.container_statuses.as_ref()?.first();
+        let id = status().and_then(|status| status.container_id.as_ref());
+        let id = id.and_then(|id| id.strip_prefix("containerd://")).context("no container")?;
+        run(runc().args(["kill", id, "KILL"])).map(drop)
     }
 
     /// Stops the cluster quietly.
@@ -89,8 +88,9 @@ impl Drop for RealNode {
             self.print_logs();
         }
         self.kubelet.kill();
-        for container in containers().unwrap_or_default() {
-            let _ = run(runc().args(["delete", "--force"]).args(container["id"].as_str()));
+        // Not `runc list`, which fails if any container is removed while it runs.
+        for container in std::fs::read_dir(CONTAINERS).into_iter().flatten().flatten() {
+            let _ = run(runc().args(["delete", "--force"]).arg(container.file_name()));
         }
     }
 }
@@ -104,13 +104,8 @@ fn run(command: &mut Command) -> Result<String> {
 
 fn runc() -> Command {
     let mut command = Command::new("runc");
-    command.arg("--root=/run/containerd/runc/k8s.io");
+    command.args(["--root", CONTAINERS]);
     command
-}
-
-fn containers() -> Result<Vec<Value>> {
-    let list: Option<_> = serde_json::from_str(&run(runc().args(["list", "--format=json"]))?)?;
-    Ok(list.unwrap_or_default())
 }
 
 /// Makes the API server reachable from pods, and gives Services their endpoints.
