@@ -101,7 +101,7 @@ impl Poll<'_> {
                 )));
             }
         };
-        match value {
+        match value.filter(|value| !value.is_nan()) {
             Some(value) if value.is_finite() => Ok(Sample { name, target, value }),
             // The server itself says that there is no work.
             None if !active => Ok(Sample { name, target, value: 0.0 }),
@@ -112,7 +112,8 @@ impl Poll<'_> {
 
 /// The protocol has each number twice, because floats came later.
 fn number(float: f64, integer: i64) -> f64 {
-    if float > 0.0 { float } else { integer.max(0) as f64 }
+    // NaN is kept, since a server that could not work its value out has not said "none".
+    if float > 0.0 || (float.is_nan() && integer <= 0) { float } else { integer.max(0) as f64 }
 }
 
 #[cfg(test)]

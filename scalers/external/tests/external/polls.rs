@@ -29,6 +29,8 @@ async fn values_are_read_as_keda_reads_them() {
     for (values, want) in [
         (r#"{"metricValue": 3, "metricValueFloat": 0.5}"#, 0.5),
         (r#"{"metricValue": 3, "metricValueFloat": -1}"#, 3.0),
+        (r#"{"metricValue": 3, "metricValueFloat": NaN}"#, 3.0),
+        (r#"{"metricValueFloat": NaN}"#, 0.0),
         (r#"{"metricValue": -3}"#, 0.0),
         (r#"{"metricName": "other", "metricValue": 3}, {"metricValue": 4}"#, 7.0),
         ("{}", 0.0),
@@ -59,6 +61,7 @@ async fn a_senseless_reply_is_an_error() {
         ("specs", r#"[{"metricName": "a\n"}]"#, "unprintable"),
         ("specs", r#"[{"metricName": "a"}, {"metricName": "A"}]"#, "the metric A twice"),
         ("values", r#"{"jobs": [{"metricValueFloat": Infinity}]}"#, "no finite value"),
+        ("values", r#"{"jobs": [{"metricValueFloat": NaN}]}"#, "no finite value"),
         ("values", "{}", "no finite value"),
         ("values", &huge, "too large"),
     ] {
